@@ -1,0 +1,22 @@
+---
+# What all scenarios share. Their servers come from tests/harness and are reached by SSH, as real ones are.
+prerun: false
+ansible:
+  cfg:
+    defaults:
+      collections_path: ${MOLECULE_PROJECT_DIRECTORY}/collections
+      callback_result_format: yaml
+  playbooks:
+    create: ${MOLECULE_PROJECT_DIRECTORY}/.config/molecule/create.yml
+    prepare: ${MOLECULE_PROJECT_DIRECTORY}/.config/molecule/prepare.yml
+    converge: ${MOLECULE_PROJECT_DIRECTORY}/site.yml
+    destroy: ${MOLECULE_PROJECT_DIRECTORY}/.config/molecule/destroy.yml
+verifier:
+  name: testinfra
+  options:
+    durations: "5"
+scenario:
+  create_sequence: [create, prepare]
+  converge_sequence: [create, prepare, converge]
+  destroy_sequence: [destroy]
+  test_sequence: [create, prepare, converge, idempotence, verify, destroy]

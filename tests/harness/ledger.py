@@ -1,0 +1,33 @@
+"""What the fixture app's jobs have recorded."""
+
+import json
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line. `event` is start, end, throw, child-start or child-end."""
+
+    event: str
+    id: str
+    pid: int
+    user: str
+    release: str
+    time: float
+
+
+class Ledger(list[Entry]):
+    """The entries, oldest first."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Ledger":
+        """Read JSON lines, leaving out a last one that is still being written."""
+        return cls(Entry(**json.loads(line)) for line in text.split("\n")[:-1])
+
+    def ids(self, event: str) -> list[str]:
+        """The jobs that recorded `event`, once for each time."""
+        return [entry.id for entry in self if entry.event == event]
+
+    def events(self, job: str) -> list[str]:
+        """What one job recorded: ["start", "end"] if it ran exactly once."""
+        return [entry.event for entry in self if entry.id == job]

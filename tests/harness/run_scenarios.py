@@ -1,0 +1,70 @@
+"""Runs `molecule test` for several scenarios at a time, and prints each one's output in one piece."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+from harness.paths import ROOT, SCENARIOS, TOOLS
+from harness.playbook import PlayResult
+from harness.scenario import recorded_server
+
+
+def run(name: str, capture: bool) -> PlayResult:
+    """Test one scenario, in a state folder of its own so that two runs of it do not meet."""
+    print(f"Scenario {name}: started", flush=True)
+    started = time.monotonic()
+    env = os.environ | {"PATH": f"{TOOLS}:{os.environ['PATH']}", "MOLECULE_COMMAND_BORDERS": "false"}
+    if not sys.stdout.isatty():
+        env["NO_COLOR"] = "1"
+    with tempfile.TemporaryDirectory(prefix="stoker-molecule-") as state, tempfile.TemporaryFile("w+") as log:
+        stream = log if capture else None
+        done = subprocess.run(
+            [TOOLS / "molecule", "--base-config", ".config/molecule/config.yml", "test", "--scenario-name", name],
+            cwd=ROOT,
+            env=env | {"MOLECULE_EPHEMERAL_DIRECTORY": state},
+            stdin=subprocess.DEVNULL,
+            stdout=stream,
+            stderr=stream,
+            check=False,
+        )
+        if left_by_a_crash := recorded_server(Path(state)):
+            left_by_a_crash.remove()
+        log.seek(0)
+        return PlayResult(done.returncode, log.read(), time.monotonic() - started)
+
+
+def main() -> int:
+    """Run the named scenarios, or all."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=3)
+    parser.add_argument("names", nargs="*")
+    options = parser.parse_args()
+    known = sorted(path.parent.name for path in SCENARIOS.glob("*/molecule.yml"))
+    if unknown := set(options.names) - set(known):
+        parser.error(f"no scenario {', '.join(sorted(unknown))}; there are: {', '.join(known)}")
+    names = options.names or known
+
+    results = {}
+    with ThreadPoolExecutor(options.jobs) as pool:
+        futures = {pool.submit(run, name, capture=len(names) > 1): name for name in names}
+        try:
+            for future in as_completed(futures):
+                name = futures[future]
+                results[name] = future.result()
+                if results[name].output:
+                    print(f"\n===== Scenario {name} =====\n{results[name].output}", flush=True)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    for name in names:
+        print(f"{'FAILED' if results[name].rc else 'passed'}  {results[name].seconds:4.0f} s  {name}")
+    return int(any(result.rc for result in results.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

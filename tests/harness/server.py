@@ -1,0 +1,144 @@
+"""A test server: a container, the apps on it, and Ansible runs against it."""
+
+import re
+import secrets
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import images, release
+from harness.container import LABEL, Container, Output
+from harness.ledger import Ledger
+from harness.playbook import PlayResult, Run, Variables, start_play
+from harness.waiting import wait_for
+
+
+@dataclass(frozen=True)
+class Process:
+    """A line of `supervisorctl status`."""
+
+    state: str
+    pid: int | None
+
+
+class Server(Container):
+    """Apps are laid out as Capistrano does: /srv/NAME/{releases/N,shared,current}."""
+
+    wait_for = staticmethod(wait_for)
+
+    @classmethod
+    def start(
+        cls,
+        image: str | None = None,
+        hostname: str = "server",
+        systemd: bool = True,
+        docker_options: Iterable[str] = (),
+    ) -> "Server":
+        """Boot a new server. Use it in a `with` block, or call `remove`."""
+        server = cls(f"{LABEL}-{secrets.token_hex(4)}", images.select(image), hostname, systemd, tuple(docker_options))
+        try:
+            server.create()
+        except BaseException:
+            server.remove()
+            raise
+        return server
+
+    def __enter__(self) -> "Server":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.remove()
+
+    @property
+    def store(self) -> str:
+        """The unit that serves Redis: redis-server or valkey-server."""
+        return self.read("/opt/test-host/store").strip()
+
+    @property
+    def has_real_horizon(self) -> bool:
+        """False where `deploy(horizon=True)` installs the stand-in."""
+        return self.image.composer or release.real_horizon() is not None
+
+    def deploy(
+        self,
+        name: str,
+        env: Mapping[str, object] | None = None,
+        files: Mapping[str, str] | None = None,
+        horizon: bool = False,
+        activate: bool = True,
+        user: str | None = None,
+    ) -> str:
+        """Add a release and return its path.
+
+        `env` replaces the .env that all releases share; without it an existing one stays. `files` are written into the
+        release last, so they may break it. `user` defaults to the app's present owner, or else to its name.
+        """
+        owner = self.sh(f"stat -c %U {_root(name)}/shared/storage", check=False).stdout.strip()
+        user = user or owner or name
+        env_file = None if owner and env is None else release.dotenv(name, env or {}, horizon)
+        settings = f"root={_root(name)} user={shlex.quote(user)} vendor={'horizon' if horizon else 'plain'}"
+        path = self.sh(settings + release.INSTALL, stdin=release.archive(self.image, horizon, env_file)).stdout.strip()
+        for relative, content in (files or {}).items():
+            self.write(f"{path}/{relative}", content, user=user)
+        if activate:
+            self.activate(name, path)
+        return path
+
+    def activate(self, app: str, release_path: str) -> None:
+        """Move the `current` link in one step."""
+        self.sh(f"cd {_root(app)}; ln -s {shlex.quote(release_path)} next; mv -T next current")
+
+    def artisan(self, app: str, *arguments: str, check: bool = True) -> Output:
+        """Run an artisan command in the current release, as the app's owner."""
+        command = f'runuser -u "$(stat -Lc %U storage)" -- php artisan --no-ansi {shlex.join(arguments)}'
+        return self.sh(f"cd {_root(app)}/current && {command}", check=check)
+
+    def dispatch(
+        self,
+        app: str,
+        count: int = 1,
+        *,
+        seconds: float = 0,
+        child: float | None = None,
+        throw: bool = False,
+        connection: str | None = None,
+        queue: str | None = None,
+        job: str | None = None,
+    ) -> list[str]:
+        """Queue ledger jobs and return their ids. `child` is how long a child process of each job runs."""
+        values = {"seconds": seconds, "child": child, "connection": connection, "queue": queue, "job": job}
+        options = [f"--{key}={value}" for key, value in values.items() if value is not None]
+        return self.artisan(app, "ledger:dispatch", str(count), *options, *["--throw"] * throw).stdout.split()
+
+    def ledger(self, app: str) -> Ledger:
+        """What the app's jobs have recorded so far."""
+        return Ledger.parse(self.read(f"/srv/{app}/shared/storage/ledger.jsonl"))
+
+    def wait_for_jobs(self, app: str, ids: Iterable[str], event: str = "end", timeout: float = 60) -> Ledger:
+        """Wait until each job has recorded `event`, and return the ledger."""
+        wanted = set(ids)
+        wait_for(lambda: wanted <= set(self.ledger(app).ids(event)), timeout, f"the {event} of {len(wanted)} jobs")
+        return self.ledger(app)
+
+    def processes(self) -> dict[str, Process]:
+        """Supervisor's processes by the name that `supervisorctl status` shows; none if it does not run."""
+        status = self.sh("supervisorctl status", check=False).stdout
+        lines = re.findall(r"^(\S+) +([A-Z]{5,})\b *(?:pid (\d+))?", status, re.MULTILINE)
+        return {name: Process(state, int(pid) if pid else None) for name, state, pid in lines}
+
+    def make_apt_index_stale(self) -> None:
+        """Make every install fail until `apt-get update` has run."""
+        self.sh("sleep 1; /opt/test-host/index-packages.sh")
+
+    def start_play(self, playbook: str | Path, variables: Variables | None = None, *arguments: str) -> Run:
+        """Start a run in the background."""
+        return start_play({self: variables or {}}, playbook, *arguments)
+
+    def play(self, playbook: str | Path, variables: Variables | None = None, *arguments: str) -> PlayResult:
+        """Run a playbook, with `variables` in the inventory. A failed run is returned, not raised."""
+        return self.start_play(playbook, variables, *arguments).wait()
+
+
+def _root(app: str) -> str:
+    return shlex.quote(f"/srv/{app}")

@@ -1,0 +1,17 @@
+"""Polling."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def wait_for(condition: Callable[[], T | None], timeout: float = 30, what: str = "") -> T:
+    """Call `condition` until it gives something true, and return that."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Waited {timeout:g} s for {what or condition}; it last gave {value!r}.")
+        time.sleep(0.25)
+    return value

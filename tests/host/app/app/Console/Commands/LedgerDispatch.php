@@ -1,0 +1,35 @@
+<?php
+
+namespace App\Console\Commands;
+
+use Illuminate\Console\Command;
+
+class LedgerDispatch extends Command
+{
+    protected $signature = 'ledger:dispatch {count=1}
+        {--seconds=0 : How long each job runs}
+        {--child= : Start a child process that runs for this many seconds}
+        {--throw : Throw instead of ending}
+        {--connection=}
+        {--queue=}
+        {--job=LedgerJob : LedgerJob, or a subclass in App\Jobs}';
+
+    protected $description = 'Dispatch ledger jobs and print their ids';
+
+    public function handle(): int
+    {
+        $class = 'App\\Jobs\\'.$this->option('job');
+        $child = $this->option('child') === null ? null : (float) $this->option('child');
+        $batch = bin2hex(random_bytes(4));
+
+        for ($number = 1; $number <= $this->argument('count'); $number++) {
+            $job = new $class("$batch-$number", (float) $this->option('seconds'), $child, $this->option('throw'));
+            $job->onConnection($this->option('connection') ?? $job->connection);
+            $job->onQueue($this->option('queue') ?? $job->queue);
+            dispatch($job);
+            $this->line($job->id);
+        }
+
+        return 0;
+    }
+}

@@ -1,0 +1,22 @@
+<?php
+
+namespace App\Console\Commands;
+
+use App\Support\Ledger;
+use Illuminate\Console\Command;
+
+class LedgerMark extends Command
+{
+    protected $signature = 'ledger:mark {id} {--seconds=0}';
+
+    protected $description = 'Write a start and an end to the ledger without a queue, for the scheduler';
+
+    public function handle(): int
+    {
+        Ledger::append('start', $this->argument('id'));
+        Ledger::work((float) $this->option('seconds'));
+        Ledger::append('end', $this->argument('id'));
+
+        return 0;
+    }
+}

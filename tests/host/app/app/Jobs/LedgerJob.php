@@ -1,0 +1,59 @@
+<?php
+
+namespace App\Jobs;
+
+use App\Support\Ledger;
+use Illuminate\Bus\Queueable;
+use Illuminate\Contracts\Queue\ShouldQueue;
+use Illuminate\Foundation\Bus\Dispatchable;
+use Illuminate\Queue\InteractsWithQueue;
+use RuntimeException;
+
+/** Records its start and its end, which shows whether it ran once, twice or half. */
+class LedgerJob implements ShouldQueue
+{
+    use Dispatchable, InteractsWithQueue, Queueable;
+
+    public function __construct(
+        public string $id,
+        public float $seconds = 0,
+        public ?float $childSeconds = null,
+        public bool $throws = false,
+    ) {
+    }
+
+    public function handle(): void
+    {
+        Ledger::append('start', $this->id);
+
+        if ($this->childSeconds !== null) {
+            $this->runChild();
+        }
+
+        Ledger::work($this->seconds);
+
+        // A test creates storage/mended to let a failed job pass when it is retried.
+        if ($this->throws && ! file_exists(storage_path('mended'))) {
+            Ledger::append('throw', $this->id);
+
+            throw new RuntimeException("Job $this->id was told to fail.");
+        }
+
+        Ledger::append('end', $this->id);
+    }
+
+    /** Waits by polling, so that the worker's timeout can interrupt it. */
+    private function runChild(): void
+    {
+        $command = [PHP_BINARY, base_path('ledger-child.php'), $this->id, (string) $this->childSeconds];
+        $child = proc_open($command, [], $pipes);
+
+        while (($status = proc_get_status($child))['running']) {
+            usleep(20_000);
+        }
+
+        if ($status['exitcode'] !== 0) {
+            throw new RuntimeException("The child of job $this->id was killed.");
+        }
+    }
+}

@@ -1,0 +1,61 @@
+#!/bin/sh
+# Installs and starts what the machine lacks. Usage: setup.sh python|docker
+set -eu
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+has() {
+    PATH=$PATH:/usr/sbin command -v "$1" > /dev/null
+}
+
+apt_install() {
+    has apt-get || { echo "Please install: $*" >&2; exit 1; }
+    echo "Installing with apt: $*"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "$@" > /dev/null
+}
+
+engine_answers() {
+    docker info > /dev/null 2>&1
+}
+
+start_engine() {
+    if [ -d /run/systemd/system ]; then
+        echo "Starting the Docker engine (docker.service)."
+        as_root systemctl start docker
+    else
+        echo "Starting a Docker engine, which keeps running afterwards. Its log is /var/log/dockerd.log."
+        # These flags leave the machine's network alone: test servers have none.
+        as_root sh -c 'PATH=$PATH:/usr/sbin setsid dockerd --bridge=none --iptables=false --ip6tables=false \
+            --ip-forward=false --ip-masq=false > /var/log/dockerd.log 2>&1 < /dev/null &'
+    fi
+    for _ in $(seq 120); do
+        if engine_answers; then return; fi
+        sleep 0.5
+    done
+    echo "The Docker engine does not answer. Is $(id -un) in the docker group? See also its log." >&2
+    exit 1
+}
+
+set_up_python() {
+    "${PYTHON:-python3}" -c 'import ensurepip, venv' 2> /dev/null || apt_install python3 python3-venv
+}
+
+set_up_docker() {
+    set --
+    has ssh || set -- "$@" openssh-client
+    if grep -qsx ID=debian /etc/os-release && ! has mmdebstrap; then set -- "$@" mmdebstrap; fi
+    if ! engine_answers && ! has dockerd; then
+        echo "No Docker engine answers: installing the distribution's."
+        set -- "$@" docker.io
+    fi
+    [ $# = 0 ] || apt_install "$@"
+    # From Debian 13 the client is a package of its own.
+    has docker || apt_install docker-cli
+    engine_answers || start_engine
+}
+
+"set_up_$1"
