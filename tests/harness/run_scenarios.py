@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness.paths import ROOT, SCENARIOS, TOOLS
 from harness.playbook import PlayResult
-from harness.scenario import recorded_server
+from harness.scenario import RECORD, recorded_server
 
 
 def run(name: str, capture: bool) -> PlayResult:
@@ -26,14 +26,15 @@ def run(name: str, capture: bool) -> PlayResult:
         done = subprocess.run(
             [TOOLS / "molecule", "--base-config", ".config/molecule/config.yml", "test", "--scenario-name", name],
             cwd=ROOT,
-            env=env | {"MOLECULE_EPHEMERAL_DIRECTORY": state},
+            env=env | {"ANSIBLE_HOME": state},
             stdin=subprocess.DEVNULL,
             stdout=stream,
             stderr=stream,
             check=False,
         )
-        if left_by_a_crash := recorded_server(Path(state)):
-            left_by_a_crash.remove()
+        for record in Path(state).rglob(RECORD):
+            if left_by_a_crash := recorded_server(record.parent):
+                left_by_a_crash.remove()
         log.seek(0)
         return PlayResult(done.returncode, log.read(), time.monotonic() - started)
 

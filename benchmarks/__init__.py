@@ -1,0 +1,1 @@
+"""`make bench`: runs over SSH, timed beside a plain playbook."""
