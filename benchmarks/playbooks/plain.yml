@@ -35,5 +35,5 @@
 
   handlers:
     - name: Update Supervisor
-      ansible.builtin.command: supervisorctl update
+      ansible.builtin.command: supervisorctl update # noqa: command-instead-of-module
       changed_when: true

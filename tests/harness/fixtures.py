@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 import testinfra
 
-from harness.scenario import Scenario, molecule_server
+from harness.scenario import SETTINGS, Scenario, molecule_server
 from harness.server import Server
 
 __all__ = ["host", "new_server", "scenario", "server", "variables"]
@@ -16,9 +16,9 @@ __all__ = ["host", "new_server", "scenario", "server", "variables"]
 
 @pytest.fixture(scope="session")
 def scenario(request: pytest.FixtureRequest) -> Scenario:
-    """The scenario.yml beside the tests' folder."""
+    """The scenario.yml beside the tests."""
     folders = {
-        next(folder for folder in item.path.parents if (folder / "scenario.yml").exists())
+        next(folder for folder in item.path.parents if (folder / SETTINGS).exists())
         for item in request.session.items
         if "scenario" in getattr(item, "fixturenames", ())
     }

@@ -11,6 +11,8 @@ import yaml
 from harness import images
 from harness.server import Server
 
+# Not beside molecule.yml, where ansible-lint would take it for a playbook.
+SETTINGS = "tests/scenario.yml"
 RECORD = "server.json"
 
 
@@ -27,7 +29,7 @@ class Scenario:
     @classmethod
     def load(cls, folder: Path) -> "Scenario":
         """Read the scenario in `folder`."""
-        return cls(**(yaml.safe_load((folder / "scenario.yml").read_text()) or {}))
+        return cls(**(yaml.safe_load((folder / SETTINGS).read_text()) or {}))
 
     def start(self) -> Server:
         """Boot the scenario's server."""
