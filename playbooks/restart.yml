@@ -1,0 +1,14 @@
+---
+- name: Restart Laravel queue workers after a deploy
+  hosts: all
+  become: true
+  gather_facts: false
+  serial: "{{ queue_workers_serial | default(0) }}"
+  tasks:
+    - name: Find the hosts that have apps
+      ansible.builtin.import_tasks: tasks/require_apps.yml
+
+    - name: Restart the apps
+      ansible.builtin.import_role:
+        name: stoker.laravel.queue_restart
+      when: query('ansible.builtin.varnames', '^queue_(workers|restart)_apps$') | length > 0

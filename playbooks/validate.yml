@@ -1,0 +1,15 @@
+---
+- name: Validate Laravel queue workers
+  hosts: all
+  become: true
+  gather_facts: false
+  serial: "{{ queue_workers_serial | default(0) }}"
+  tasks:
+    - name: Find the hosts that have apps
+      ansible.builtin.import_tasks: tasks/require_apps.yml
+
+    - name: Validate the apps
+      ansible.builtin.import_role:
+        name: stoker.laravel.queue_workers
+        tasks_from: validate
+      when: query('ansible.builtin.varnames', '^queue_workers_apps$') | length > 0

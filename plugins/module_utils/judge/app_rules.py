@@ -1,0 +1,198 @@
+"""Rules about an app as a whole: its user, its PHP and its stores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..model import Boot, Store
+from .findings import ERROR, UNKNOWN, WARNING, Problem, RuleSet
+from .programs import Subject
+
+APPS = RuleSet[Subject]()
+HORIZON_FUNCTIONS = ("proc_open", "exec", "posix_kill", "posix_getppid")
+PRIVATE_CACHES = ("array", "null", "apc", "octane", "session")
+
+
+def _boots(subject: Subject) -> list[Boot]:
+    return [subject.boot, *(subject.found["worker_boots"].values() if subject.found else [])]
+
+
+def _stores(subject: Subject) -> Iterator[tuple[str, Store]]:
+    for boot in _boots(subject):
+        for key, store in boot.get("stores", {}).items():
+            kind, _, name = key.partition(":")
+            yield {"cache": "the cache", "failed": "the failed-job store"}.get(kind, f"connection '{name}'"), store
+
+
+@APPS.rule("root-user", ERROR, binding=True)
+def root_user(subject: Subject) -> Iterator[Problem]:
+    account = subject.found and subject.found["account"]
+    if subject.app["user"] in ("root", "0") or (account and account["uid"] == 0):
+        yield Problem(
+            f"user '{subject.app['user']}' is root (uid 0).",
+            "Every job would run as root, and leave files that the web server cannot write.",
+            "Set user to the account that owns the app's storage folder.",
+        )
+
+
+@APPS.rule("user-missing", ERROR, binding=True)
+def user_missing(subject: Subject) -> Iterator[Problem]:
+    found = subject.found
+    if found and found["deployed"] and not found["account"] and subject.app["user"] != "0":
+        owner = found["storage_owner"]
+        usable = owner not in (None, "root")
+        yield Problem(
+            f"user '{subject.app['user']}' does not exist, and "
+            + (f"the app's storage belongs to '{owner}'." if owner else "the app has no storage folder."),
+            "A new account could not write the deployed app's files.",
+            f"Set user: {owner}." if usable else "Give storage to a non-root account, and set user to it.",
+        )
+
+
+@APPS.rule("php-missing", ERROR)
+def php_missing(subject: Subject) -> Iterator[Problem]:
+    if subject.found and subject.found["deployed"] and not subject.found["php"]:
+        yield Problem(
+            f"there is no PHP binary '{subject.app['php']}'.",
+            "No worker could start.",
+            "Install PHP's command-line package, or set php to the name or path of the right binary.",
+        )
+
+
+@APPS.rule("not-deployed", UNKNOWN)
+def not_deployed(subject: Subject) -> Iterator[Problem]:
+    if subject.found and not subject.found["deployed"]:
+        php = "" if subject.found["php"] else f" There is no PHP binary '{subject.app['php']}' yet either."
+        yield Problem(
+            f"the app is not deployed: {subject.app['path']}/artisan does not exist.{php}",
+            "It waits for its first deploy, and its own settings are not checked until then.",
+            "After the deploy, run the restart playbook or site.",
+        )
+
+
+@APPS.rule("boot-failed", ERROR)
+def boot_failed(subject: Subject) -> Iterator[Problem]:
+    for boot in _boots(subject):
+        if "error" in boot and "connections" not in boot:
+            yield Problem(
+                f"{subject.app['php']} cannot boot the app as '{subject.app['user']}': {boot['error']}.",
+                "Workers would fail in the same way.",
+                f"Run `{subject.app['php']} artisan` as that user in the release to see the whole message.",
+            )
+
+
+@APPS.rule("php-functions", ERROR)
+def php_functions(subject: Subject) -> Iterator[Problem]:
+    missing = [
+        name
+        for name in subject.boot.get("missing_functions", [])
+        if (subject.app["horizon"] or name not in HORIZON_FUNCTIONS or name == "posix_kill") and subject.programs
+    ]
+    if missing:
+        yield Problem(
+            f"{subject.app['php']} lacks {', '.join(missing)}.",
+            "Workers would crash, or ignore timeout and die in the middle of a job at each stop.",
+            "Enable the pcntl and posix extensions, and take these out of disable_functions in the CLI's php.ini.",
+        )
+
+
+@APPS.rule("storage-unwritable", ERROR)
+def storage_unwritable(subject: Subject) -> Iterator[Problem]:
+    if subject.found and subject.boot.get("unwritable"):
+        yield Problem(
+            f"user '{subject.app['user']}' cannot write {', '.join(subject.boot['unwritable'])} "
+            f"(storage belongs to '{subject.found['storage_owner']}').",
+            "A job that logs, caches or renders a view would fail.",
+            "Set user to the owner of storage, or give this user write access.",
+        )
+
+
+@APPS.rule("log-folder", ERROR, binding=True)
+def log_folder(subject: Subject) -> Iterator[Problem]:
+    logs, folder, user = subject.found and subject.found["logs"], subject.app["log_dir"], subject.app["user"]
+    if logs and logs["writable_at"]:
+        yield Problem(
+            f"log_dir {folder} is not safe: '{user}' can write {logs['writable_at']}.",
+            "Supervisor opens logs as root and follows links, so the app could write any file as root.",
+            "Leave log_dir out, or choose a folder outside the app that only root can write.",
+        )
+    elif logs and not logs["readable"]:
+        yield Problem(
+            f"log_dir {folder} is closed to '{user}'.",
+            "The app's user could not read its logs, and a folder that the collection did not make is left as it is.",
+            "Leave log_dir out, or name a new folder whose parents the user can enter.",
+        )
+
+
+@APPS.rule("shared-queue", ERROR)
+def shared_queue(subject: Subject) -> Iterator[Problem]:
+    lanes = subject.lanes
+    for slow in (lane for lane in lanes if lane.chain.longest_job):
+        for quick in lanes:
+            if quick is not slow and 0 < quick.chain.timeout.value <= (slow.chain.longest_job or 0):
+                for _, queue in sorted(slow.places & quick.places):
+                    yield Problem(
+                        f"queue '{queue}' has jobs of {slow.chain.longest_job} s, "
+                        f"and {quick.label} also polls it with timeout {quick.chain.timeout.value} s.",
+                        "Only a queue's name keeps a long job from a short worker, which would kill it.",
+                        "Give the long jobs a queue that no other worker lists.",
+                        slow.label,
+                    )
+
+
+@APPS.rule("restart-cache", WARNING)
+def restart_cache(subject: Subject) -> Iterator[Problem]:
+    cache, found = subject.boot.get("cache", {}), subject.found
+    in_release = found and found["linked"] and str(cache.get("path")).startswith(f"{found['release']}/")
+    if cache.get("driver") in PRIVATE_CACHES or in_release:
+        kind = "a folder inside the release" if in_release else f"the {cache['driver']} driver"
+        yield Problem(
+            f"cache store '{cache['name']}' uses {kind}.",
+            "`artisan queue:restart` would exit 0 and reach no worker. The restart playbook does not depend on it.",
+            "Use the database or redis cache, or share storage between releases.",
+        )
+
+
+@APPS.rule("store-unreachable", WARNING)
+def store_unreachable(subject: Subject) -> Iterator[Problem]:
+    for name, store in _stores(subject):
+        if store.get("error"):
+            yield Problem(
+                f"{name} cannot be reached now: {store['error']}.",
+                "Workers do no work until it answers.",
+                "Start the service, or mend its address and credentials in the app's .env.",
+            )
+
+
+@APPS.rule("table-missing", WARNING)
+def table_missing(subject: Subject) -> Iterator[Problem]:
+    for name, store in _stores(subject):
+        if store.get("missing_table"):
+            yield Problem(
+                f"table '{store['missing_table']}' of {name} does not exist.",
+                "Without its table a queue holds no job, a failed job leaves no record, and a cache stops workers.",
+                "Run the app's migrations.",
+            )
+
+
+@APPS.rule("redis-eviction", WARNING)
+def redis_eviction(subject: Subject) -> Iterator[Problem]:
+    for name, store in _stores(subject):
+        if store.get("eviction"):
+            yield Problem(
+                f"the Redis of {name} has a maxmemory and the policy {store['eviction']}.",
+                "When memory is short it drops waiting jobs without a trace.",
+                "Set maxmemory-policy to noeviction, or keep queues on a Redis of their own.",
+            )
+
+
+@APPS.rule("environment-cached", WARNING)
+def environment_cached(subject: Subject) -> Iterator[Problem]:
+    app = subject.app
+    names = {*app["environment"], *(name for worker in app["workers"] for name in worker["environment"])}
+    if names and subject.boot.get("config_cached"):
+        yield Problem(
+            f"the app's config is cached, so environment ({', '.join(sorted(names))}) changes no config value.",
+            "Workers use the values from when config:cache ran.",
+            "Put these in the app's .env. If only getenv() or a child process reads them, ignore this finding.",
+        )

@@ -1,0 +1,134 @@
+"""Rules about Horizon's own plan. Its supervisors also pass through the ordering and the worker rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..model import HorizonPlan, HorizonSupervisor
+from .findings import ERROR, WARNING, Problem, RuleSet
+from .job_rules import timed_jobs
+from .programs import Lane, Subject
+
+HORIZON = RuleSet[Subject]()
+
+
+def _plan(subject: Subject) -> HorizonPlan:
+    return (subject.app["horizon"] and subject.boot.get("horizon")) or {}
+
+
+def _supervisors(subject: Subject) -> list[tuple[Lane, HorizonSupervisor]]:
+    return [(lane, lane.supervisor) for lane in subject.lanes if lane.supervisor]
+
+
+def _largest_timeout(subject: Subject) -> int | None:
+    return max((supervisor["timeout"] for _, supervisor in _supervisors(subject)), default=None)
+
+
+@HORIZON.rule("horizon-missing", ERROR)
+def horizon_missing(subject: Subject) -> Iterator[Problem]:
+    if subject.app["horizon"] and "connections" in subject.boot and not subject.boot.get("horizon"):
+        yield Problem(
+            "horizon is set, but the app has no horizon command.",
+            "The program would exit at each start.",
+            "Run `composer require laravel/horizon`, or use workers instead.",
+        )
+
+
+@HORIZON.rule("horizon-environment", ERROR)
+def horizon_environment(subject: Subject) -> Iterator[Problem]:
+    plan = _plan(subject)
+    if "error" in plan:
+        yield Problem(
+            f"Horizon cannot make a plan from config/horizon.php: {plan['error']}.",
+            "It would exit at each start.",
+            "Give each supervisor a connection, and a minProcesses of 1 or more.",
+        )
+    elif plan and not plan["supervisors"]:
+        why = f"its first match, '{plan['matched']}', has no processes" if plan["matched"] else "nothing matches it"
+        yield Problem(
+            f"the environment is '{plan['environment']}', and in config/horizon.php "
+            f"({', '.join(plan['environments']) or 'empty'}) {why}.",
+            "Horizon would report that it runs, with no workers.",
+            f"Add '{plan['environment']}' with a supervisor to environments, above any '*'.",
+        )
+
+
+@HORIZON.rule("horizon-connection", ERROR)
+def horizon_connection(subject: Subject) -> Iterator[Problem]:
+    for lane, _ in _supervisors(subject):
+        if lane.driver not in (None, "redis"):
+            yield Problem(
+                f"connection '{lane.connection}' uses the {lane.driver} driver.",
+                "Horizon works only with redis queues.",
+                "Give this supervisor a redis connection, or serve that connection with workers.",
+                lane.label,
+            )
+
+
+@HORIZON.rule("horizon-job-timeout", ERROR)
+def horizon_job_timeout(subject: Subject) -> Iterator[Problem]:
+    largest = _largest_timeout(subject)
+    workers = [lane.chain for lane in subject.lanes if not lane.supervisor]
+    for job, timeout in timed_jobs(subject):
+        if largest and timeout > largest and not any(chain.before_retry(timeout) for chain in workers):
+            yield Problem(
+                f"{job['name']} has timeout {timeout} s, and the largest supervisor timeout is {largest} s.",
+                "Horizon would kill the job half way when it scales down.",
+                f"Give the job's supervisor a timeout of {timeout} or more in config/horizon.php.",
+            )
+
+
+@HORIZON.rule("horizon-timeout-mismatch", WARNING)
+def horizon_timeout_mismatch(subject: Subject) -> Iterator[Problem]:
+    largest, declared = _largest_timeout(subject), subject.app["horizon"] and subject.app["horizon"]["timeout"]
+    if largest is not None and declared not in (None, largest):
+        yield Problem(
+            f"horizon.timeout is declared as {declared} s, but the largest in config/horizon.php is {largest} s.",
+            "Horizon uses its own value, so checks made without the server would prove nothing.",
+            f"Declare {largest}, leave it out, or change config/horizon.php.",
+        )
+
+
+@HORIZON.rule("horizon-cluster", WARNING)
+def horizon_cluster(subject: Subject) -> Iterator[Problem]:
+    clustered = any((lane.config or {}).get("cluster") for lane, _ in _supervisors(subject))
+    if clustered or _plan(subject).get("cluster"):
+        yield Problem(
+            "Horizon uses a Redis Cluster.",
+            "Releases before 2026 do not support one, and their scripts fail across slots.",
+            "Use a single Redis. If your Horizon supports clusters, ignore this finding.",
+        )
+
+
+@HORIZON.rule("horizon-tries", WARNING)
+def horizon_tries(subject: Subject) -> Iterator[Problem]:
+    for lane, supervisor in _supervisors(subject):
+        if supervisor["tries"] == 0:
+            yield Problem(
+                "tries is 0 or left out, which means unlimited.",
+                "A job that always fails would be retried for ever.",
+                "Set tries for this supervisor in config/horizon.php.",
+                lane.label,
+            )
+
+
+@HORIZON.rule("horizon-balance", WARNING)
+def horizon_balance(subject: Subject) -> Iterator[Problem]:
+    for lane, supervisor in _supervisors(subject):
+        if supervisor["balance"] == "auto" and len(lane.queues) > 1:
+            yield Problem(
+                f"balance is auto over the queues {', '.join(lane.queues)}.",
+                "Their order is no priority: workers go where the backlog is.",
+                "For a strict order set balance to false, or give each queue a supervisor.",
+                lane.label,
+            )
+
+
+@HORIZON.rule("horizon-dashboard", WARNING)
+def horizon_dashboard(subject: Subject) -> Iterator[Problem]:
+    if _plan(subject) and subject.boot.get("environment") == "local":
+        yield Problem(
+            "the app's environment is 'local'.",
+            "Horizon's dashboard, with each job's payload, is then open to anyone.",
+            "Set APP_ENV=production in the app's .env.",
+        )

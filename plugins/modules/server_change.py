@@ -1,0 +1,33 @@
+DOCUMENTATION = """
+module: server_change
+short_description: Start a change on a server, or follow one
+description:
+  - Internal. The roles call it; its interface may change in any release.
+author: The stoker.laravel maintainers
+options:
+  request:
+    description: JSON in a private format.
+    type: str
+    required: true
+"""
+
+EXAMPLES = """
+- name: Start a change on a server, or follow one
+  ansible.builtin.include_role:
+    name: stoker.laravel.queue_workers
+"""
+
+from typing import Any
+
+from ..module_utils.server.detach import follow, start
+from ..module_utils.server.entry import serve
+
+
+def answer(request: dict[str, Any]) -> dict[str, Any]:
+    if request["change"]:
+        start(request["run"], request["change"])
+    return follow(request["run"], request["seconds"], request["wait"])
+
+
+if __name__ == "__main__":
+    serve(answer, read_only=False)

@@ -1,0 +1,144 @@
+<?php
+// The settings that decide whether a queue is safe. Only chosen keys are told, and an address only as a hash.
+
+// Equal for two settings that reach the same data. A local store is also told apart by its machine.
+function stoker_address(array $config, array $more)
+{
+    $config = (new Illuminate\Support\ConfigurationUrlParser)->parseConfiguration($config);
+    $host = $config['write']['host'] ?? $config['host'] ?? 'localhost';
+    $local = in_array($host, ['localhost', '127.0.0.1', '::1'], true) || ! empty($config['unix_socket'])
+        || (is_string($host) && strpos($host, '/') === 0);
+    $database = (string) ($config['database'] ?? '');
+    $where = $local ? [gethostname(), @file_get_contents('/etc/machine-id'), $host[0] === '/' ? $host : ''] : $host;
+    $file = ($config['driver'] ?? '') === 'sqlite' ? realpath($database) : false;
+
+    return substr(hash('sha256', json_encode([$where, (string) ($config['port'] ?? ''), $file ?: $database, $more])), 0, 16);
+}
+
+function stoker_table_address($connection, $table)
+{
+    $config = (array) config('database.connections.'.($connection ?: config('database.default')));
+
+    return stoker_address($config, [($config['prefix'] ?? '').$table]);
+}
+
+function stoker_is_cluster($name)
+{
+    return ! config("database.redis.$name") && config("database.redis.clusters.$name");
+}
+
+function stoker_connection(array $config)
+{
+    $facts = array_intersect_key($config, ['retry_after' => 1, 'block_for' => 1]);
+    $facts['driver'] = (string) ($config['driver'] ?? 'null');
+    $facts['queue'] = is_string($config['queue'] ?? null) ? $config['queue'] : 'default';
+    if ($facts['driver'] === 'database') {
+        $facts['store'] = stoker_table_address($config['connection'] ?? null, $config['table'] ?? 'jobs');
+    } elseif ($facts['driver'] === 'redis') {
+        $name = $config['connection'] ?? 'default';
+        $redis = config("database.redis.$name") ?: config("database.redis.clusters.$name.0");
+        $redis = is_array($redis) ? $redis : ['url' => $redis];
+        $prefix = $redis['prefix'] ?? $redis['options']['prefix'] ?? config('database.redis.options.prefix');
+        $facts['store'] = stoker_address($redis, [(string) $prefix]);
+        $facts['cluster'] = stoker_is_cluster($name);
+    } elseif ($facts['driver'] === 'failover') {
+        $facts['first'] = array_values($config['connections'] ?? [])[0] ?? null;
+    }
+
+    return $facts;
+}
+
+function stoker_cache()
+{
+    $name = config('cache.default') ?? 'null';
+    $driver = config("cache.stores.$name.driver", $name === 'null' ? 'null' : null);
+    $path = $driver === 'file' ? (string) config("cache.stores.$name.path") : '';
+    while (strlen($path) > 1 && ! file_exists($path)) {
+        $path = dirname($path);
+    }
+
+    return ['name' => $name, 'driver' => $driver, 'path' => $path ? realpath($path).'/' : null];
+}
+
+function stoker_horizon()
+{
+    if (! stoker_artisan()->has('horizon')) {
+        return null;
+    }
+    $environment = stoker_request()['horizon_environment'] ?? config('horizon.env') ?? config('app.env');
+    $facts = ['environment' => $environment, 'matched' => null, 'supervisors' => []];
+    $facts['cluster'] = stoker_is_cluster(config('horizon.use', 'default'));
+    try {
+        $plan = Laravel\Horizon\ProvisioningPlan::get('inspection')->parsed;
+    } catch (Throwable $error) {
+        return $facts + ['error' => stoker_cause($error)];
+    }
+    $facts['environments'] = array_map('strval', array_keys($plan));
+    foreach ($plan as $pattern => $supervisors) {
+        if (! Illuminate\Support\Str::is($pattern, $environment)) {
+            continue;
+        }
+        $facts['matched'] = (string) $pattern;
+        foreach ($supervisors as $name => $options) {
+            if ($options->maxProcesses > 0) {
+                $facts['supervisors'][] = [
+                    'name' => (string) $name,
+                    'connection' => (string) $options->connection,
+                    'queue' => $options->queue,
+                    'balance' => $options->balance === true ? 'simple' : (string) $options->balance,
+                    'processes' => (int) $options->maxProcesses,
+                    'timeout' => (int) $options->timeout,
+                    'tries' => (int) $options->maxTries,
+                    'sleep' => (float) $options->sleep,
+                    'rest' => (float) ($options->rest ?? 0),
+                    'memory' => (int) $options->memory,
+                ];
+            }
+        }
+        break;
+    }
+
+    return $facts;
+}
+
+function stoker_unwritable()
+{
+    $folders = array_filter(['logs', 'framework/cache', 'framework/views'], function ($folder) {
+        return file_exists(storage_path($folder));
+    });
+
+    return array_values(array_map(function ($folder) {
+        return rtrim("storage/$folder", '/');
+    }, array_filter(array_merge([''], $folders), function ($folder) {
+        return ! is_writable(storage_path($folder));
+    })));
+}
+
+function stoker_scheduled(array $commands)
+{
+    $lines = '';
+    foreach (app(Illuminate\Console\Scheduling\Schedule::class)->events() as $event) {
+        $lines .= $event->runsInEnvironment(app()->environment()) ? " $event->command " : '';
+    }
+
+    return array_values(array_filter($commands, function ($command) use ($lines) {
+        return preg_match("/[\\s'\"]{$command}[\\s'\"]/", $lines);
+    }));
+}
+
+$stoker_housekeeping = ['queue:prune-failed', 'queue:prune-batches', 'queue:monitor', 'horizon:snapshot'];
+$stoker_facts = [
+    'laravel' => app()->version(),
+    'environment' => app()->environment(),
+    'memory_limit' => stoker_megabytes(ini_get('memory_limit')),
+    'config_cached' => app()->configurationIsCached(),
+    'unwritable' => stoker_unwritable(),
+    'default' => (string) (config('queue.default') ?? 'null'),
+    'connections' => (object) array_map('stoker_connection', array_filter((array) config('queue.connections'), 'is_array') + ['null' => []]),
+    'options' => array_keys(stoker_artisan()->get('queue:work')->getDefinition()->getOptions()),
+    'commands' => array_values(array_filter(array_merge($stoker_housekeeping, ['schedule:interrupt']), [stoker_artisan(), 'has'])),
+    'cache' => stoker_cache(),
+    'horizon' => stoker_horizon(),
+];
+stoker_say($stoker_facts);
+ini_set('memory_limit', '-1');

@@ -1,0 +1,48 @@
+"""Narrow a run to some apps or programs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..module_utils import layout
+from ..module_utils.judge.findings import suggest
+from ..module_utils.model import App, StokerError
+from .options import BadValue, items, text
+
+Selection = dict[str, list[str] | None]  # app -> programs; None: the whole app
+
+
+def select(programs_by_app: Mapping[str, list[str]], only: list[str]) -> Selection:
+    chosen: Selection = {}
+    for app, programs in programs_by_app.items():
+        if not only or app in only:
+            chosen[app] = None
+        elif some := [program for program in programs if program in only]:
+            chosen[app] = some
+    return chosen
+
+
+def programs_of(apps: Iterable[App]) -> dict[str, list[str]]:
+    return {app["name"]: layout.program_names(app) for app in apps}
+
+
+def names_in(programs_by_app: Mapping[str, list[str]]) -> set[str]:
+    return {name for app, programs in programs_by_app.items() for name in (app, *programs)}
+
+
+def refuse_unmatched(only: list[str], names: set[str]) -> None:
+    for name in only:
+        if name not in names:
+            raise StokerError(
+                f"No app or program is named '{name}'. {suggest(name, names)}The names are: {', '.join(sorted(names))}."
+            )
+
+
+def app_names(given: Any) -> list[str]:
+    """The apps of a role's own list, whose entries are names or mappings with one."""
+    try:
+        entries = [entry for entry in items(given) if not isinstance(entry, Mapping) or entry.get("state") != "absent"]
+        return [text(entry.get("name") if isinstance(entry, Mapping) else entry) for entry in entries]
+    except BadValue:
+        raise StokerError("Each app must be a name, or a mapping with a name.") from None

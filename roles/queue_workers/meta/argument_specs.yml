@@ -1,0 +1,212 @@
+---
+# The collection checks these variables itself, so that every problem comes in one block and no secret is printed.
+# They stand under an entry point of their own because Ansible would check those of `main` first, in its way.
+argument_specs:
+  main:
+    short_description: Run Laravel queue workers and Horizon under Supervisor
+    description:
+      - Inspects the server, boots each app as its user, and refuses a config that would lose or repeat a job.
+      - Then installs Supervisor, writes the programs, drains those that changed, and proves that they stay up.
+      - Needs root. Its variables are listed under C(variables).
+  validate:
+    short_description: Inspect and validate, and change nothing
+    description:
+      - Takes the same variables, and prints each program's chain of numbers with their sources.
+  variables:
+    short_description: The variables of main and validate (a reference, with no tasks)
+    options:
+      queue_workers_apps:
+        description: The apps on this host. A run touches only those that it lists.
+        type: list
+        elements: dict
+        required: true
+        options:
+          name:
+            description: Names the app's programs and logs. Letters, digits, C(-), C(_) and C(.).
+            type: str
+            required: true
+          path:
+            description: The folder with C(artisan), usually the C(current) link. Required unless the app is absent.
+            type: path
+          user:
+            description: The non-root account that runs the app; by default its name. Created if the app is not deployed yet.
+            type: str
+          php:
+            description: The PHP binary, as a name or an absolute path.
+            type: str
+            default: php
+          state:
+            description: C(absent) drains and removes the app's programs and cron lines. Its user and logs stay.
+            type: str
+            choices: [present, absent]
+            default: present
+          environment:
+            description: Variables for all of the app's processes. Their values are never printed.
+            type: dict
+            default: {}
+          workers:
+            description: The C(queue:work) programs. An app with neither this nor C(horizon) gets one, named C(worker).
+            type: list
+            elements: dict
+            options:
+              name:
+                description: The program is called C(APP-NAME).
+                type: str
+                default: worker
+              connection:
+                description: A connection of C(config/queue.php); by default the app's.
+                type: str
+              queue:
+                description: Queues in order of priority, as a list or a comma string; by default the connection's.
+                type: list
+                elements: str
+              processes:
+                description: How many workers run, or C(auto) to size them by the host's cores and memory.
+                type: raw
+                default: 2
+              workload:
+                description: What the jobs mostly wait for. It decides the size under C(auto).
+                type: str
+                choices: [io, cpu]
+                default: io
+              timeout:
+                description: Seconds after which a job is killed.
+                type: int
+                default: 60
+              longest_job:
+                description: Seconds that the slowest job takes. It is only checked.
+                type: int
+              retry_after:
+                description:
+                  - The connection's C(retry_after), which is otherwise read from the app. It is only checked.
+                  - Declare it for checks without a server, and for SQS (the visibility timeout).
+                type: int
+              stopwaitsecs:
+                description: Seconds that a stop waits for a running job; by default C(retry_after) + 30.
+                type: int
+              tries:
+                description: Attempts before a job has failed. 0 is unlimited.
+                type: int
+                default: 3
+              backoff:
+                description: Seconds before a retry, or a list with one for each attempt.
+                type: list
+                elements: int
+                default: [10]
+              sleep:
+                description: Seconds between polls of an empty queue. Fractions work only below 1.
+                type: float
+                default: 3
+              max_time:
+                description: Seconds after which a worker is replaced, between two jobs. 0 is never.
+                type: int
+                default: 3600
+              max_jobs:
+                description: Jobs after which a worker is replaced.
+                type: int
+              memory:
+                description: Megabytes above which a worker is replaced, between two jobs. Laravel's default is 128.
+                type: int
+              rest:
+                description: Seconds of rest after each job. Fractions work only below 1.
+                type: float
+              force:
+                description: Work in maintenance mode too.
+                type: bool
+                default: false
+              json:
+                description: Log as JSON (Laravel 11.27 or later).
+                type: bool
+                default: false
+              environment:
+                description: Variables for this worker, on top of the app's.
+                type: dict
+                default: {}
+          horizon:
+            description: Run Horizon as the program C(APP-horizon). Give C(true), or a mapping of these keys.
+            type: dict
+            options:
+              timeout:
+                description: The largest supervisor timeout, which is otherwise read from the app. It is only checked.
+                type: int
+              retry_after:
+                description: The C(retry_after) of that supervisor's connection. It is only checked.
+                type: int
+              longest_job:
+                description: Seconds that the slowest job takes. It is only checked.
+                type: int
+              stopwaitsecs:
+                description: Seconds that a stop waits for running jobs; by default derived from Horizon's plan.
+                type: int
+              snapshot:
+                description: Run C(horizon:snapshot) every five minutes, for the dashboard's metrics.
+                type: bool
+                default: true
+          scheduler:
+            description: Run C(schedule:run) each minute.
+            type: bool
+            default: false
+          prune_failed:
+            description: Each night, delete failed jobs that are older than this many hours.
+            type: int
+          prune_batches:
+            description: Each night, delete finished batches that are older than this many hours.
+            type: int
+          max_queue_size:
+            description: The number of jobs at which one of the app's queues counts as unhealthy.
+            type: int
+          monitor:
+            description: Run C(queue:monitor) each minute, which raises C(QueueBusy) at C(max_queue_size).
+            type: bool
+            default: false
+          log_dir:
+            description: The folder for logs, which only root may write; by default C(/var/log/queue-workers/NAME).
+            type: path
+          log_max_size:
+            description: The size at which a log is rotated.
+            type: str
+            default: 20MB
+          log_backups:
+            description: How many rotated files of each log are kept.
+            type: int
+            default: 5
+          ignore:
+            description: The ids of findings to accept for this app.
+            type: list
+            elements: str
+            default: []
+          adopt:
+            description: Take over the hand-written programs that run this app's queues.
+            type: bool
+            default: false
+      queue_workers_margin:
+        description: Seconds that a timeout must stay below C(retry_after) and C(stopwaitsecs).
+        type: int
+        default: 5
+      queue_workers_strict:
+        description: Treat warnings as errors.
+        type: bool
+        default: false
+      queue_workers_inspect:
+        description: Boot each app. If false only declared values are judged, and C(validate) opens no connection.
+        type: bool
+        default: true
+      queue_workers_inspect_timeout:
+        description: Seconds that an app may take to boot and answer.
+        type: int
+        default: 20
+      queue_workers_exclusive:
+        description: Remove the apps that the collection manages on this host and that are not listed.
+        type: bool
+        default: false
+      queue_workers_only:
+        description: Narrow a run of any playbook to these apps or programs. C(site) and C(validate) take a program's whole app.
+        type: list
+        elements: str
+        default: []
+      queue_workers_release:
+        description: For C(validate), a release folder to boot in place of the app's C(path). Needs a run with one app.
+        type: path
+      queue_workers_memory_reserve:
+        description: Megabytes to keep for everything but workers; by default a quarter of the host's memory.
+        type: int

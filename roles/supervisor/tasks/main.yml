@@ -1,0 +1,3 @@
+---
+- name: Install Supervisor, its drop-in and its service
+  stoker.laravel.supervisor:
