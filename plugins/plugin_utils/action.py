@@ -35,7 +35,9 @@ SHOWN_WAITS = 10
 def _prints_yaml() -> bool:
     """YAML shows a text of many lines well and folds the items of a list; JSON is the other way round."""
     with contextlib.suppress(KeyError, AttributeError, AnsibleError):
-        return bool(callback_loader.get(constants.DEFAULT_STDOUT_CALLBACK).get_option("result_format") == "yaml")
+        callback = callback_loader.get(constants.DEFAULT_STDOUT_CALLBACK)
+        callback.set_options()
+        return bool(callback.get_option("result_format") == "yaml")
     return False
 
 

@@ -50,7 +50,7 @@ class Transaction:
     def write(self) -> None:
         self.notes += [f"{self.name}: kept a copy in {copy}" for copy in adoption.back_up(list(self.taken))]
         self.journal.record(self.wanted)
-        files.put(self.wanted)
+        _put(self.wanted)
 
     def begin(self, stale: set[str], drainer: Drainer, view: View) -> None:
         self.rollouts = [Rollout(goal, goal.name in stale, drainer, view) for goal in self._goals()]
@@ -68,7 +68,6 @@ class Transaction:
             goal = Goal(name, text, change["restart"], name in change["recycling"], change["horizon_workers"], release)
             goal.handwritten = self.journal.adopted.get(name)
             goal.returning = self.restored and goal.handwritten is not None
-            _make_places(goal)
             goals.append(goal)
         return goals
 
@@ -92,7 +91,7 @@ class Transaction:
         return bool(self.failures and self.change["whole"] and self.journal.previous and not self.restored)
 
     def restore(self) -> None:
-        files.put(self.journal.previous)
+        _put(self.journal.previous)
         self.restored = True
         self.failures.append(f"{self.name}: the previous config was restored.")
 
@@ -106,6 +105,14 @@ class Transaction:
     def _partial(self) -> bool:
         """Whether an interrupted `site` left work that this narrower run did not cover."""
         return not set(self.journal.previous) <= set(self.wanted)
+
+
+def _put(wanted: dict[str, File | None]) -> None:
+    """Write the files. Each program's places come first, as Supervisor may start it from then on."""
+    for path, file in wanted.items():
+        if file and (name := layout.program_of(path)) and layout.ownership(path, file["text"])[0]:
+            _make_places(Goal(name, file["text"]))
+    files.put(wanted)
 
 
 def _make_places(goal: Goal) -> None:
