@@ -12,7 +12,7 @@ VENV := $(CURDIR)/.venv
 TOOLS := .venv/.installed
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: test lint unit scenarios demo bench venv python docker images default-image
+.PHONY: test lint unit scenarios demo bench venv python promtool docker images default-image
 MAKEFLAGS += --no-print-directory
 
 test:
@@ -26,7 +26,7 @@ lint: venv
 	ansible-lint --offline --profile production
 	actionlint .github/workflows/*.yml
 
-unit: venv
+unit: promtool
 	pytest tests/unit
 
 scenarios:
@@ -53,6 +53,9 @@ $(TOOLS): requirements-dev.txt | python
 
 python:
 	@PYTHON=$(PYTHON) tests/host/setup.sh python
+
+promtool: venv
+	@tests/host/setup.sh promtool
 
 docker: python
 	@tests/host/setup.sh docker

@@ -10,7 +10,7 @@ from ansible import constants
 
 from ..module_utils.judge.programs import Subject
 from ..module_utils.model import App, Change, StokerError, Survey
-from ..plugin_utils import planning, report, selection
+from ..plugin_utils import exporting, planning, report, selection
 from ..plugin_utils.action import Action
 from ..plugin_utils.pending import Pending, pending
 from ..plugin_utils.report import Result
@@ -40,7 +40,8 @@ class ActionModule(Action):
             result["schedulers"] = schedulers
         if survey and not validate_only and not result.get("failed"):
             change = planning.site_change(subjects, leaving, survey, settings.inspect)
-            if (todo := pending(change, survey)).steps or todo.unproved:
+            change = exporting.with_metrics(change, survey, settings.metrics_dir, settings.inspect_timeout)
+            if (todo := exporting.condensed(pending(change, survey))).steps or todo.unproved:
                 result["file"] = _save(change, todo)
         return result
 

@@ -47,8 +47,10 @@ def is_held(survey: Survey, program: str) -> bool:
 
 
 def autostart(survey: Survey, subject: Subject, program: Program) -> str:
-    if is_held(survey, program.name):
-        return layout.HELD
+    return layout.HELD if is_held(survey, program.name) else _unheld(subject)
+
+
+def _unheld(subject: Subject) -> str:
     return layout.RUNS if subject.found and subject.found["deployed"] else layout.WAITS
 
 
@@ -124,4 +126,15 @@ def restart_change(subject: Subject, programs: list[str] | None, survey: Survey)
     if programs is None:
         app["files"] = [render.cron_file(subject)] if wanted_tasks(subject) else []
         app["interrupt"] = "schedule:interrupt" in subject.boot.get("commands", [])
+    return app
+
+
+def control_change(action: str, subject: Subject, programs: list[str] | None, survey: Survey) -> AppChange:
+    """A restart that leaves the scheduler alone; or a change of the line that records a stop on purpose."""
+    app = restart_change(subject, programs, survey)
+    app["files"], app["interrupt"], app["restart"] = [], False, action == "restart"
+    if action == "stop":
+        app["edits"] = {name: {"autostart": layout.HELD} for name in app["edits"]}
+    elif action == "start":
+        app["edits"] = {name: {**edits, "autostart": _unheld(subject)} for name, edits in app["edits"].items()}
     return app

@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 
 from ..module_utils import layout
+from ..module_utils.health import layout as metrics
 from ..module_utils.judge.programs import Program, Subject, worker_options
 from ..module_utils.judge.schedule import cron_tasks
 from ..module_utils.model import App, File, Manifest
@@ -85,6 +86,12 @@ def cron_file(subject: Subject) -> File:
         script=layout.script_file(app["name"]),
         log=layout.scheduler_log(app),
         cycles=max(2, app["log_backups"]),  # the fewest that savelog keeps
+    )
+
+
+def metrics_cron_file() -> File:
+    return rendered(
+        "metrics-cron.j2", metrics.CRON_FILE, 0o644, path=layout.PATH, lib=layout.LIB, package=metrics.PACKAGE
     )
 
 

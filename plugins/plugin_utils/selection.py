@@ -7,6 +7,7 @@ from typing import Any
 
 from ..module_utils import layout
 from ..module_utils.judge.findings import suggest
+from ..module_utils.judge.programs import Subject
 from ..module_utils.model import App, StokerError
 from .options import BadValue, items, text
 
@@ -37,6 +38,15 @@ def refuse_unmatched(only: list[str], names: set[str]) -> None:
             raise StokerError(
                 f"No app or program is named '{name}'. {suggest(name, names)}The names are: {', '.join(sorted(names))}."
             )
+
+
+def deployed(subjects: list[Subject], named: bool) -> list[Subject]:
+    """An app that waits for its first deploy is passed over, unless it was `named` or there is no other."""
+    found = [subject for subject in subjects if subject.found and subject.found["deployed"]]
+    for subject in subjects:
+        if subject not in found and (named or not found):
+            raise StokerError(f"{subject.app['name']} is not deployed: {subject.app['path']}/artisan does not exist.")
+    return found
 
 
 def app_names(given: Any) -> list[str]:

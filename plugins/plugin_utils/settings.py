@@ -33,6 +33,7 @@ class Settings:
     only: list[str]
     release: str | None
     memory_reserve: int | None
+    metrics_dir: str | None
 
 
 def variable_specs() -> dict[str, options.Spec]:

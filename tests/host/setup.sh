@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs and starts what the machine lacks. Usage: setup.sh python|docker
+# Installs and starts what the machine lacks. Usage: setup.sh python|docker|promtool
 set -eu
 
 as_root() {
@@ -56,6 +56,19 @@ set_up_docker() {
     # From Debian 13 the client is a package of its own.
     has docker || apt_install docker-cli
     engine_answers || start_engine
+}
+
+# Unpacked, not installed: before Debian 13 promtool is part of the prometheus package, which would start a server.
+set_up_promtool() {
+    if has promtool; then return; fi
+    has apt-get || { echo "Please install: promtool" >&2; exit 1; }
+    echo "Unpacking the distribution's promtool into .venv."
+    as_root apt-get update -qq
+    package=$(apt-cache search --names-only '^promtool$' | cut -d ' ' -f 1)
+    folder=$(mktemp -d)
+    trap 'rm -r "$folder"' EXIT
+    (cd "$folder" && apt-get download -qq "${package:-prometheus}" && dpkg-deb --extract ./*.deb .)
+    install "$folder/usr/bin/promtool" .venv/bin/
 }
 
 "set_up_$1"

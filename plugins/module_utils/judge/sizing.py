@@ -17,7 +17,7 @@ def memory_needed(programs: list[Program]) -> int:
 
 
 def size(subjects: list[Subject], cores: int, memory: int) -> None:
-    """Share the cores among the automatic workers of each workload, then shrink all alike to fit `memory` MB."""
+    """Share the cores among the automatic workers of each workload. Each gets one; the rest shrinks to `memory` MB."""
     automatic: dict[str, list[Program]] = {"io": [], "cpu": []}
     fixed = []
     for program in (program for subject in subjects for program in subject.programs):
@@ -26,8 +26,8 @@ def size(subjects: list[Subject], cores: int, memory: int) -> None:
         else:
             fixed.append(program)
     places = {"io": cores * IO_PER_CORE, "cpu": cores - max(1, cores // RESERVED_SHARE)}
-    wishes = [(program, places[kind] // len(group)) for kind, group in automatic.items() for program in group]
-    wished = sum(max(1, count) * program.lanes[0].memory for program, count in wishes)
-    free = max(0, memory - memory_needed(fixed))
-    for program, count in wishes:
-        program.processes = program.lanes[0].processes = max(1, count * min(free, wished) // wished)
+    extras = [(each, max(0, places[kind] // len(group) - 1)) for kind, group in automatic.items() for each in group]
+    wished = sum(extra * program.lanes[0].memory for program, extra in extras)
+    free = max(0, memory - memory_needed(fixed) - sum(program.lanes[0].memory for program, _ in extras))
+    for program, extra in extras:
+        program.processes = program.lanes[0].processes = 1 + (extra if wished <= free else extra * free // wished)

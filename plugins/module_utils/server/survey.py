@@ -10,22 +10,60 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, cast
 
 from .. import layout
+from ..health import layout as metrics
+from ..health.model import Observation
 from ..judge.invocation import invocation
-from ..model import App, AppFacts, Boot, ForeignProgram, Inspection, Manifest, StokerError, SupervisorFacts, Survey
+from ..model import (
+    App,
+    AppFacts,
+    Boot,
+    ForeignProgram,
+    FoundFile,
+    Inspection,
+    Manifest,
+    StokerError,
+    SupervisorFacts,
+    Survey,
+)
 from . import accounts, files, journal, system
 from .boot import Runtime, find_php
 from .config import Config, Section, load
 from .daemon import Daemon
+from .vitals import vitals
 
 CRONTABS = ("/etc/crontab", f"{layout.CRON}/*", "/var/spool/cron/crontabs/*")
 
 
 def survey(request: Inspection) -> Survey:
+    """With `vitals` in the request, the answer is an Observation."""
+    return observe(request) if request.get("vitals") else _survey(request)[0]
+
+
+def observe(request: Inspection) -> Observation:
+    found, config = _survey(request)
+    ours = {layout.program_of(path) for path, file in found["files"].items() if file["app"] in found["apps"]}
+    processes = [
+        process
+        for process in found["supervisor"]["processes"]
+        if process["group"].partition(layout.HANDOVER)[0] in ours
+    ]
+    return {**found, "vitals": vitals(processes, config) if config else {}}
+
+
+def found_files() -> dict[str, FoundFile]:
+    """The files in the collection's places, and the metrics. The text of what nobody reads in a diff is left out."""
+    found = {file["path"]: files.described(file) for file in files.everything()}
+    outputs = filter(None, (files.read(target.output) for target in metrics.targets(found).values()))
+    found.update({file["path"]: {**files.described(file), "text": ""} for file in outputs})
+    return {path: {**file, "text": ""} if path.startswith(f"{metrics.CODE}/") else file for path, file in found.items()}
+
+
+def _survey(request: Inspection) -> tuple[Survey, Config | None]:
     name, supported = system.release()
     packages = system.installed() if supported else []
     services, unit_stale = system.services() if supported else ({}, False)
     config = load() if "supervisor" in packages else None
-    found = {file["path"]: files.described(file) for file in files.everything()}
+    found = found_files()
     names = sorted({file["app"] for file in found.values() if file["app"]})
     manifests = {name: manifest for name in names if (manifest := files.manifest(name))}
     installed = [manifests[name] for name in request["installed"] if name in manifests]
@@ -48,7 +86,7 @@ def survey(request: Inspection) -> Survey:
         "unfinished": journal.unfinished(),
         "supervisor": supervisor,
         "apps": {name: future.result() for name, future in facts.items()},
-    }
+    }, config
 
 
 def blanked(manifest: Manifest) -> Manifest:

@@ -210,3 +210,8 @@ argument_specs:
       queue_workers_memory_reserve:
         description: Megabytes to keep for everything but workers; by default a quarter of the host's memory.
         type: int
+      queue_workers_metrics_dir:
+        description:
+          - The folder of node_exporter's text-file collector, such as C(/var/lib/prometheus/node-exporter).
+          - If set, the checks of C(queue_status) run each minute and write a file there for each of the listed apps.
+        type: path

@@ -1,0 +1,69 @@
+"""What cron runs each minute. These come last, so that the minutes have already passed."""
+
+import re
+
+METRICS = "/var/lib/prometheus/node-exporter"
+CODE = "/usr/local/lib/queue-workers/checks"
+TWO_RUNS = 150
+
+
+def commands(server, app):
+    return re.findall(r"^(.*) \w+ /bin/sh \S+ (.*)$", server.read(f"/etc/cron.d/queue-workers-{app}"), re.M)
+
+
+def test_the_scheduler_fires_again_while_it_still_runs(server):
+    ledger = server.wait_for(lambda: (found := server.ledger("api"))[1:] and found, TWO_RUNS)
+    assert {(entry.event, entry.id, entry.user) for entry in ledger} == {("start", "tick $HOME 100%", "api")}
+
+
+def test_housekeeping_leaves_out_what_the_app_schedules(server):
+    assert commands(server, "api") == [
+        ("* * * * *", "schedule:run"),
+        ("*/5 * * * *", "horizon:snapshot"),
+        ("17 3 * * *", "queue:prune-failed --hours=72"),
+    ]
+
+
+def test_the_monitor_runs_and_its_log_is_rotated(server):
+    log = "/var/log/queue-workers/shop/shop.scheduler.log"
+    server.wait_for(lambda: server.exists(f"{log}.0"), TWO_RUNS)
+    assert '50% "odd"' in server.sh(f"cat {log}*").stdout
+    assert server.sh(f"stat -c '%U %a' {log} {log}.0").stdout == "shop 640\n" * 2
+
+
+def test_a_deleted_log_does_not_stop_cron_commands(server):
+    server.sh("rm /var/log/queue-workers/api/api.scheduler.log")
+    server.sh("dash /etc/queue-workers/api.sh ledger:mark unlogged", user="api")
+    assert server.ledger("api").events("unlogged") == ["start", "end"]
+
+
+def test_metrics_are_written_by_cron(server):
+    file = f"{METRICS}/queue-workers-shop.prom"
+    server.wait_for(lambda: server.exists(file), TWO_RUNS)
+    text = server.sh(f"cat {file}", user="nobody").stdout
+    assert 'laravel_queue_max_jobs{app="shop",connection="database",queue="50% \\"odd\\""} 3\n' in text
+    assert 'laravel_queue_process_wanted{app="shop",program="shop-mail",process="shop-mail_00"}' in text
+    assert "hunter2" not in text
+
+
+def test_the_checks_on_the_server_catch_a_stall(server):
+    line = server.read("/etc/cron.d/queue-workers_metrics").splitlines()[-1]
+    server.artisan("shop", "down")
+    try:
+        server.sh(line.partition(" root ")[2].replace("flock -n", "flock"))
+        text = server.read(f"{METRICS}/queue-workers-shop.prom")
+    finally:
+        server.artisan("shop", "up")
+    assert 'laravel_queue_finding{app="shop",id="maintenance-mode",severity="error",where="shop"} 1\n' in text
+    assert 'laravel_queue_healthy{app="shop"} 0\n' in text
+
+
+def test_what_is_switched_off_is_removed_and_other_apps_keep_theirs(server, variables):
+    shop, *others = variables["queue_workers_apps"]
+    server.play("site.yml", {"queue_workers_apps": [{**shop, "monitor": False}]}).ok()
+    assert server.sh(f"ls {METRICS}").stdout.split() == ["queue-workers-api.prom", "queue-workers-later.prom"]
+    assert server.sh("cd /etc/cron.d; echo queue-*").stdout.split() == ["queue-workers-api", "queue-workers_metrics"]
+    assert not server.exists("/etc/queue-workers/shop.sh")
+
+    server.play("site.yml", {"queue_workers_apps": others}).ok()
+    assert server.sh(f"find {METRICS} {CODE} /etc/cron.d/queue-workers_* -type f", check=False).stdout == ""

@@ -1,0 +1,14 @@
+---
+- name: Control Laravel queue workers
+  hosts: all
+  become: true
+  gather_facts: false
+  serial: "{{ queue_workers_serial | default(0) }}"
+  tasks:
+    - name: Find the hosts that have apps
+      ansible.builtin.import_tasks: tasks/require_apps.yml
+
+    - name: Control the programs
+      ansible.builtin.import_role:
+        name: stoker.laravel.queue_control
+      when: query('ansible.builtin.varnames', '^queue_(workers|control)_apps$') | length > 0

@@ -1,0 +1,13 @@
+---
+- name: Manage failed Laravel jobs
+  hosts: all
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Find the hosts that have apps
+      ansible.builtin.import_tasks: tasks/require_apps.yml
+
+    - name: Manage the failed jobs
+      ansible.builtin.import_role:
+        name: stoker.laravel.queue_failed_jobs
+      when: query('ansible.builtin.varnames', '^queue_(workers|failed_jobs)_apps$') | length > 0

@@ -1,0 +1,12 @@
+---
+- name: Check the health of Laravel queues
+  hosts: all
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Find the hosts that have apps
+      ansible.builtin.import_tasks: tasks/require_apps.yml
+
+    - name: Check the apps
+      ansible.builtin.import_role:
+        name: stoker.laravel.queue_status

@@ -1,0 +1,3 @@
+---
+- name: Start, stop, restart or show logs
+  stoker.laravel.control:

@@ -1,0 +1,16 @@
+---
+- name: Check each host
+  stoker.laravel.status:
+  register: queue_status_result
+  when: query('ansible.builtin.varnames', '^queue_(workers|status)_apps$') | length > 0
+
+- name: Show the fleet  # noqa: run-once[task]
+  stoker.laravel.status_report:
+  run_once: true
+
+- name: Fail if a host is not healthy
+  ansible.builtin.fail:
+    msg: "{{ queue_status_result.summary }}"
+  when:
+    - not queue_status_result.health.healthy | default(true)
+    - queue_status_fail | default(true) | bool
