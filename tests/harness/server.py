@@ -132,6 +132,11 @@ class Server(Container):
         """Make every install fail until `apt-get update` has run."""
         self.sh("sleep 1; /opt/test-host/index-packages.sh")
 
+    def kill_runs(self) -> None:
+        """Kill what Ansible runs have left working on this server, as a crash would."""
+        pids = self.sh("pgrep -u root -f '^/usr/bin/python3( -u)?( \\S*AnsiballZ\\S*)?$'").stdout.split()
+        self.sh(f"kill -KILL {' '.join(pids)}", check=False)
+
     def start_play(self, playbook: str | Path, variables: Variables | None = None, *arguments: str) -> Run:
         """Start a run in the background."""
         return start_play({self: variables or {}}, playbook, *arguments)

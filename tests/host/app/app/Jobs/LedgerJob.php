@@ -32,6 +32,11 @@ class LedgerJob implements ShouldQueue
 
         Ledger::work($this->seconds);
 
+        // With negative seconds, the test decides when the job ends.
+        while ($this->seconds < 0 && ! file_exists(storage_path("open-$this->id"))) {
+            usleep(50_000);
+        }
+
         // A test creates storage/mended to let a failed job pass when it is retried.
         if ($this->throws && ! file_exists(storage_path('mended'))) {
             Ledger::append('throw', $this->id);

@@ -1,0 +1,4 @@
+---
+scenario:
+  name: faults
+  test_sequence: [create, prepare, verify, destroy]

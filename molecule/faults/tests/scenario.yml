@@ -1,0 +1,3 @@
+---
+# The tests start servers of their own, which they reboot.
+deploy: []
