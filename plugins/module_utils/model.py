@@ -80,7 +80,8 @@ class Connection(TypedDict, total=False):
     queue: str
     retry_after: Any
     block_for: Any
-    store: str  # equal for connections whose queues are the same rows or keys
+    pop_throws: bool  # the driver cannot compute with this retry_after
+    store: str | None  # equal for connections whose queues are the same rows or keys
     cluster: bool
     first: str | None  # the connection that a failover pops
 
@@ -107,11 +108,12 @@ class HorizonPlan(TypedDict, total=False):
     error: str
 
 
-class Job(TypedDict):
+class Job(TypedDict, total=False):
     name: str
     timeout: int | None  # None: the class sets one, but it cannot be read
     connection: str | None
     queue: str | None
+    computed: bool  # it picks its connection or its queue at run time
 
 
 class Store(TypedDict, total=False):
@@ -122,6 +124,7 @@ class Store(TypedDict, total=False):
 
 class Boot(TypedDict, total=False):
     error: str
+    outage: str  # where the app's own code met a store that is down
     missing_functions: list[str]
     memory_limit: int | None
     laravel: str

@@ -9,7 +9,7 @@ from .findings import ERROR, UNKNOWN, WARNING, Problem, RuleSet
 from .programs import Subject
 
 APPS = RuleSet[Subject]()
-HORIZON_FUNCTIONS = ("proc_open", "exec", "posix_kill", "posix_getppid")
+HORIZON_FUNCTIONS = ("posix_getppid", "proc_open", "proc_get_status", "proc_terminate", "proc_close")
 PRIVATE_CACHES = ("array", "null", "apc", "octane", "session")
 
 
@@ -81,13 +81,26 @@ def boot_failed(subject: Subject) -> Iterator[Problem]:
             )
 
 
+@APPS.rule("inspection-incomplete", UNKNOWN)
+def inspection_incomplete(subject: Subject) -> Iterator[Problem]:
+    for boot in _boots(subject):
+        blamed = any(store.get("error") for store in boot.get("stores", {}).values())
+        if "error" in boot and "connections" in boot and not blamed:
+            yield Problem(
+                f"the app booted, but did not answer every question: {boot['error']}.",
+                "Its schedule or its stores were not checked.",
+                "Mend that place, or raise queue_workers_inspect_timeout.",
+            )
+
+
 @APPS.rule("php-functions", ERROR)
 def php_functions(subject: Subject) -> Iterator[Problem]:
-    missing = [
+    missing = dict.fromkeys(
         name
-        for name in subject.boot.get("missing_functions", [])
-        if (subject.app["horizon"] or name not in HORIZON_FUNCTIONS or name == "posix_kill") and subject.programs
-    ]
+        for program in subject.programs
+        for name in (program.lanes[0].boot if program.worker else subject.boot).get("missing_functions", [])
+        if not program.worker or name not in HORIZON_FUNCTIONS
+    )
     if missing:
         yield Problem(
             f"{subject.app['php']} lacks {', '.join(missing)}.",
@@ -99,9 +112,10 @@ def php_functions(subject: Subject) -> Iterator[Problem]:
 @APPS.rule("storage-unwritable", ERROR)
 def storage_unwritable(subject: Subject) -> Iterator[Problem]:
     if subject.found and subject.boot.get("unwritable"):
+        owner = subject.found["storage_owner"]
         yield Problem(
             f"user '{subject.app['user']}' cannot write {', '.join(subject.boot['unwritable'])} "
-            f"(storage belongs to '{subject.found['storage_owner']}').",
+            + (f"(storage belongs to '{owner}')." if owner else "(it does not exist)."),
             "A job that logs, caches or renders a view would fail.",
             "Set user to the owner of storage, or give this user write access.",
         )
@@ -126,41 +140,50 @@ def log_folder(subject: Subject) -> Iterator[Problem]:
 
 @APPS.rule("shared-queue", ERROR)
 def shared_queue(subject: Subject) -> Iterator[Problem]:
+    """Long jobs are safe as long as their worker has one queue that no short worker polls."""
     lanes = subject.lanes
-    for slow in (lane for lane in lanes if lane.chain.longest_job):
-        for quick in lanes:
-            if quick is not slow and 0 < quick.chain.timeout.value <= (slow.chain.longest_job or 0):
-                for _, queue in sorted(slow.places & quick.places):
-                    yield Problem(
-                        f"queue '{queue}' has jobs of {slow.chain.longest_job} s, "
-                        f"and {quick.label} also polls it with timeout {quick.chain.timeout.value} s.",
-                        "Only a queue's name keeps a long job from a short worker, which would kill it.",
-                        "Give the long jobs a queue that no other worker lists.",
-                        slow.label,
-                    )
+    for slow in (lane for lane in lanes if lane.chain.longest_job and lane.places):
+        longest = slow.chain.longest_job or 0
+        short = [lane for lane in lanes if lane is not slow and 0 < lane.chain.timeout.value <= longest]
+        rivals = {place: lane for lane in short for place in lane.places & slow.places}
+        for (_, queue), quick in sorted(rivals.items()) if len(rivals) == len(slow.places) else []:
+            yield Problem(
+                f"queue '{queue}' has jobs of {longest} s, "
+                f"and {quick.label} also polls it with timeout {quick.chain.timeout.value} s.",
+                "Only a queue's name keeps a long job from a short worker, which would kill it.",
+                "Give the long jobs a queue that no other worker lists.",
+                slow.label,
+            )
 
 
 @APPS.rule("restart-cache", WARNING)
 def restart_cache(subject: Subject) -> Iterator[Problem]:
-    cache, found = subject.boot.get("cache", {}), subject.found
-    in_release = found and found["linked"] and str(cache.get("path")).startswith(f"{found['release']}/")
-    if cache.get("driver") in PRIVATE_CACHES or in_release:
-        kind = "a folder inside the release" if in_release else f"the {cache['driver']} driver"
-        yield Problem(
-            f"cache store '{cache['name']}' uses {kind}.",
-            "`artisan queue:restart` would exit 0 and reach no worker. The restart playbook does not depend on it.",
-            "Use the database or redis cache, or share storage between releases.",
-        )
+    found = subject.found
+    for cache in (boot.get("cache", {}) for boot in _boots(subject) if subject.programs):
+        in_release = found and found["linked"] and str(cache.get("path")).startswith(f"{found['release']}/")
+        if cache.get("driver") in PRIVATE_CACHES or in_release:
+            kind = "a folder inside the release" if in_release else f"the {cache['driver']} driver"
+            yield Problem(
+                f"cache store '{cache['name']}' uses {kind}.",
+                "`artisan queue:restart` would exit 0 and reach no worker. The restart playbook does not depend on it.",
+                "Use the database or redis cache, or share storage between releases.",
+            )
 
 
 @APPS.rule("store-unreachable", WARNING)
 def store_unreachable(subject: Subject) -> Iterator[Problem]:
+    fix = "Start the service, or mend its address and credentials in the app's .env."
+    for boot in _boots(subject):
+        if "outage" in boot:
+            yield Problem(
+                f"a store that the app's own code needs cannot be reached now: {boot['outage']}.",
+                "Workers or the scheduler cannot start until it answers, and the app's commands were not checked.",
+                fix,
+            )
     for name, store in _stores(subject):
         if store.get("error"):
             yield Problem(
-                f"{name} cannot be reached now: {store['error']}.",
-                "Workers do no work until it answers.",
-                "Start the service, or mend its address and credentials in the app's .env.",
+                f"{name} cannot be reached now: {store['error']}.", "Jobs wait or fail until it answers.", fix
             )
 
 

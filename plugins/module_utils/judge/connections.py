@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import Any
 
@@ -27,6 +28,12 @@ def popped(boot: Boot, name: str | None) -> tuple[str | None, Connection | None]
         name = config["first"]
         config = connections.get(name or "")
     return name, config
+
+
+def default_queues(boot: Boot, name: str | None) -> list[str]:
+    """What a worker with no --queue polls. For a failover that is its own queue, not its first connection's."""
+    config = boot.get("connections", {}).get(name or boot.get("default", ""))
+    return (config.get("queue") or "default").split(",") if config else []
 
 
 def number(value: Any) -> float | None:
@@ -55,4 +62,4 @@ def block_for(boot: Boot, config: Connection, queues: int) -> int:
     if config.get("driver") not in ("redis", "beanstalkd"):
         return 0
     once = config["driver"] == "redis" and version(boot) >= (11, 27)
-    return int(-(-(number(config.get("block_for")) or 0) // 1)) * (1 if once else queues)
+    return math.ceil(number(config.get("block_for")) or 0) * (1 if once else queues)

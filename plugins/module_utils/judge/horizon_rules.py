@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..model import HorizonPlan, HorizonSupervisor
 from .findings import ERROR, WARNING, Problem, RuleSet
-from .job_rules import timed_jobs
+from .job_rules import outlasts_horizon, timed_jobs
 from .programs import Lane, Subject
 
 HORIZON = RuleSet[Subject]()
@@ -28,7 +28,7 @@ def _largest_timeout(subject: Subject) -> int | None:
 def horizon_missing(subject: Subject) -> Iterator[Problem]:
     if subject.app["horizon"] and "connections" in subject.boot and not subject.boot.get("horizon"):
         yield Problem(
-            "horizon is set, but the app has no horizon command.",
+            "horizon is set, but Horizon is not installed in the app.",
             "The program would exit at each start.",
             "Run `composer require laravel/horizon`, or use workers instead.",
         )
@@ -68,12 +68,11 @@ def horizon_connection(subject: Subject) -> Iterator[Problem]:
 @HORIZON.rule("horizon-job-timeout", ERROR)
 def horizon_job_timeout(subject: Subject) -> Iterator[Problem]:
     largest = _largest_timeout(subject)
-    workers = [lane.chain for lane in subject.lanes if not lane.supervisor]
-    for job, timeout in timed_jobs(subject):
-        if largest and timeout > largest and not any(chain.before_retry(timeout) for chain in workers):
+    for job, timeout in timed_jobs(subject) if largest else []:
+        if outlasts_horizon(subject, job, timeout):
             yield Problem(
                 f"{job['name']} has timeout {timeout} s, and the largest supervisor timeout is {largest} s.",
-                "Horizon would kill the job half way when it scales down.",
+                "Horizon would kill the job half way when it stops or scales down.",
                 f"Give the job's supervisor a timeout of {timeout} or more in config/horizon.php.",
             )
 

@@ -15,17 +15,31 @@ TWICE = "A slow run would be handed to a second worker, or killed half way."
 
 
 def timed_jobs(subject: Subject) -> Iterator[tuple[Job, int]]:
+    """The jobs whose timeout is known, but for those that name a connection with no retry_after to compare it to."""
+    limits = _retry_afters(subject)
     for job in subject.boot.get("jobs", []) if subject.programs else []:
-        if job["timeout"] is not None:
+        name, config = connections.popped(subject.boot, job["connection"])
+        if job["timeout"] is not None and not (job["connection"] and config and name not in limits):
             yield job, job["timeout"]
 
 
+def outlasts_horizon(subject: Subject, job: Job, timeout: int) -> bool:
+    """Whether the job's timeout is above that of every supervisor, with no other worker that could take it."""
+    config = connections.popped(subject.boot, job["connection"])[1] or {}
+    lanes = subject.lanes
+    largest = max((lane.chain.timeout.value for lane in lanes if lane.supervisor), default=0)
+    elsewhere = (job["connection"] and config.get("driver") != "redis") or any(
+        lane.chain.before_retry(timeout) for lane in lanes if not lane.supervisor
+    )
+    return 0 < largest < timeout and not elsewhere
+
+
 def _retry_afters(subject: Subject) -> dict[str, Seconds]:
-    """Each connection that has a retry_after: read from the app, or declared for a driver that has none."""
-    found = {lane.connection or "": lane.chain.retry_after for lane in subject.lanes}
-    for name, config in subject.boot.get("connections", {}).items():
-        found[name] = connections.retry_after(subject.boot, name, config) or found.get(name)
-    return {name: seconds for name, seconds in found.items() if seconds}
+    """The largest retry_after of each connection: the app's, or a worker's by declaration or its own environment."""
+    read = subject.boot.get("connections", {})
+    found = [(name, connections.retry_after(subject.boot, name, config)) for name, config in read.items()]
+    found += [(lane.connection, lane.chain.retry_after) for lane in subject.lanes if lane.connection]
+    return dict(sorted((name, seconds) for name, seconds in found if seconds))
 
 
 def _too_long(timeout: int, limit: Seconds | None, margin: int) -> bool:
@@ -62,9 +76,9 @@ def _placed(subject: Subject) -> Iterator[tuple[Job, int, bool, str | None]]:
     """For each job that fits some connection: whether its route is certain, and the limit that it passes there."""
     limits = _retry_afters(subject)
     widest = max(limits.values(), default=None)
-    verdicts: dict[tuple[int, str | None, str | None], tuple[bool, str | None]] = {}
+    verdicts: dict[tuple[object, ...], tuple[bool, str | None]] = {}
     for job, timeout in timed_jobs(subject):
-        key = timeout, job["connection"], job["queue"]
+        key = timeout, job["connection"], job["queue"], job.get("computed")
         if not _too_long(timeout, widest, subject.margin):
             if key not in verdicts:
                 verdicts[key] = _route(subject, job, timeout, limits)
@@ -72,12 +86,20 @@ def _placed(subject: Subject) -> Iterator[tuple[Job, int, bool, str | None]]:
 
 
 def _route(subject: Subject, job: Job, timeout: int, limits: dict[str, Seconds]) -> tuple[bool, str | None]:
+    if outlasts_horizon(subject, job, timeout):
+        return True, None
+    name, config = connections.popped(subject.boot, job["connection"])
     takers = _takers(subject, job)
     misfit = next(filter(None, (_misfit(timeout, lane) for lane in takers)), None)
-    limit = limits.get(connections.popped(subject.boot, job["connection"])[0] or "")
-    if not takers and _too_long(timeout, limit, subject.margin):
-        misfit = f"retry_after {limit}"
-    return bool(job["connection"] or (job["queue"] and takers)), misfit
+    if not takers and _too_long(timeout, limits.get(name or ""), subject.margin):
+        misfit = f"retry_after {limits[name or '']}"
+    if job["queue"]:
+        certain = bool(takers or job["connection"])
+    else:  # a dispatch may still name a queue, so any worker of that store may be the one
+        store = (config or {}).get("store")
+        near = [lane for lane in subject.lanes if lane.connection == name or store in dict(lane.places)]
+        certain = bool(job["connection"]) and all(_misfit(timeout, lane) for lane in near)
+    return certain and not job.get("computed"), misfit
 
 
 @JOBS.rule("job-timeout", ERROR)
@@ -110,8 +132,9 @@ def job_misfits_its_queue(subject: Subject) -> Iterator[Problem]:
 def job_depends_on_routing(subject: Subject) -> Iterator[Problem]:
     for job, timeout, certain, misfit in _placed(subject):
         if misfit and not certain:
+            route = "and picks its route at run time" if job.get("computed") else "where it goes by default"
             yield Problem(
-                f"{job['name']} has timeout {timeout} s, which does not fit {misfit}, where it goes by default.",
+                f"{job['name']} has timeout {timeout} s, which does not fit {misfit}, {route}.",
                 "It is safe only if each dispatch sends it to a connection and queue for long jobs.",
                 "Name them in the class: $this->onConnection('...')->onQueue('...') in its constructor.",
             )

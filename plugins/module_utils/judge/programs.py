@@ -146,20 +146,19 @@ def _lane(
     margin: int,
 ) -> Lane:
     name, config = connections.popped(boot, connection)
-    if not queues and config:
-        queues = (config.get("queue") or "default").split(",")
+    queues = queues or connections.default_queues(boot, connection)
     retry_after = connections.retry_after(boot, name, config) if name and config else None
     if retry_after is None and declared["retry_after"] is not None:
         retry_after = Seconds(declared["retry_after"], "declared")
     assumed = retry_after is None and not boot
     if assumed:
         retry_after = Seconds(connections.STOCK_RETRY_AFTER, "assumed: Laravel's stock value")
-    block_for = connections.block_for(boot, config, len(queues or [])) if config else 0
+    block_for = connections.block_for(boot, config, len(queues)) if config else 0
     stopwaitsecs = safe_stopwaitsecs(timeout.value, (retry_after or timeout).value, block_for, margin)
     if declared["stopwaitsecs"] is not None:
         stopwaitsecs = Seconds(declared["stopwaitsecs"], "declared")
     chain = Chain(declared["longest_job"], timeout, retry_after, stopwaitsecs, block_for, margin)
-    return Lane(program, program, boot, name, config, queues or [], chain, declared["retry_after"], assumed, 0, 0, 0, 0)
+    return Lane(program, program, boot, name, config, queues, chain, declared["retry_after"], assumed, 0, 0, 0, 0)
 
 
 def share_database_queues(lanes: list[Lane]) -> None:

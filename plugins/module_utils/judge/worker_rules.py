@@ -47,8 +47,7 @@ def retry_after_undeclared(lane: Lane) -> Iterator[Problem]:
 @WORKERS.rule("retry-after-type", ERROR)
 def retry_after_type(lane: Lane) -> Iterator[Problem]:
     value = (lane.config or {}).get("retry_after")
-    strict = lane.driver == "redis" and connections.version(lane.boot) >= (11,)
-    unusable = connections.number(value) is None or (strict and isinstance(value, str))
+    unusable = connections.number(value) is None or (lane.config or {}).get("pop_throws")
     if lane.driver in connections.RETRYING and value is not None and unusable:
         yield Problem(
             f"retry_after of connection '{lane.connection}' is {value!r}, which is not an integer.",
@@ -71,10 +70,11 @@ def retry_after_never(lane: Lane) -> Iterator[Problem]:
 def connection_unknown(lane: Lane) -> Iterator[Problem]:
     known = lane.boot.get("connections")
     if known is not None and lane.config is None:
+        names = [name for name in known if name != "null"]
         yield Problem(
             f"the app has no queue connection '{lane.connection}'.",
             "The worker would exit at each start.",
-            f"{suggest(lane.connection or '', known)}config/queue.php has: {', '.join(known)}.",
+            f"{suggest(lane.connection or '', names)}config/queue.php has: {', '.join(names)}.",
         )
 
 

@@ -19,10 +19,22 @@ from ..model import Account, StokerError
 
 OUTPUT_LIMIT = 8 * 1024 * 1024
 MOST_BOOTS = 10
+STORE_WAITS = 5  # Laravel tries a store up to four times, and the time limit must outlast them all
 
 
 def find_php(php: str) -> str | None:
     return shutil.which(php, path=layout.PATH)
+
+
+def merged(lines: bytes) -> dict[str, Any]:
+    """The answers as one, with mappings joined. What is not a whole answer is passed over."""
+    facts: dict[str, Any] = {}
+    for line in lines.splitlines():
+        with contextlib.suppress(ValueError, AttributeError):
+            for key, value in json.loads(line).items():
+                both = isinstance(facts.get(key), dict) and isinstance(value, dict)
+                facts[key] = {**facts[key], **value} if both else value
+    return facts
 
 
 @dataclass
@@ -74,10 +86,7 @@ class Runtime:
             lines = answers.read(OUTPUT_LIMIT + 1)
         if len(lines) > OUTPUT_LIMIT:
             return {"error": f"its answer is over the limit of {OUTPUT_LIMIT >> 20} MB"}
-        facts: dict[str, Any] = {}
-        for line in lines.split(b"\n")[:-1]:
-            for key, value in json.loads(line).items():
-                facts[key] = {**facts[key], **value} if isinstance(facts.get(key), dict) else value
+        facts = merged(lines)
         if not facts.pop("finished", False):
             facts.setdefault("error", ending or "it exited before it had answered")
         return facts
@@ -85,6 +94,7 @@ class Runtime:
     def inspect(self, script: str, request: dict[str, Any], seconds: float) -> dict[str, Any]:
         """Boot once, and again only to get past a class that ends PHP as it loads."""
         deadline = time.monotonic() + seconds
+        request = {"patience": max(1, int(seconds / STORE_WAITS)), **request}
         skip: list[str] = []
         for _ in range(MOST_BOOTS):
             facts = self.ask(script, {**request, "skip": skip}, max(1, deadline - time.monotonic()))

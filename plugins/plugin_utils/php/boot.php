@@ -5,7 +5,9 @@
 
 function stoker_request()
 {
-    return json_decode(base64_decode('@REQUEST@'), true);
+    static $request;
+
+    return $request = $request ?? json_decode(base64_decode('@REQUEST@'), true);
 }
 
 function stoker_say(array $facts)
@@ -23,7 +25,45 @@ function stoker_place($file, $line)
 // The message of an exception can hold credentials, so only its class and place are told.
 function stoker_cause(Throwable $error)
 {
-    return get_class($error).' at '.stoker_place($error->getFile(), $error->getLine());
+    $cause = strtok(get_class($error), "\0").' at '.stoker_place($error->getFile(), $error->getLine());
+    foreach (array_merge([['file' => $error->getFile()]], $error->getTrace()) as $depth => $frame) {
+        $file = $frame['file'] ?? '';
+        if (strpos($file, getcwd().'/') === 0 && strpos($file, getcwd().'/vendor/') !== 0) {
+            return $depth ? "$cause, from ".stoker_place($file, $frame['line']) : $cause;
+        }
+    }
+
+    return $cause;
+}
+
+// Whether an exception comes from a database or a Redis that does not answer.
+function stoker_is_outage(Throwable $error)
+{
+    $database = new class
+    {
+        use Illuminate\Database\DetectsLostConnections { causedByLostConnection as public; }
+    };
+    $connecting = preg_grep('/^Illuminate.Database.Connectors./', array_column($error->getTrace(), 'class'));
+
+    return $error instanceof RedisException || $error instanceof RedisClusterException
+        || $error instanceof Predis\Connection\ConnectionException
+        || ($error instanceof PDOException && $database->causedByLostConnection($error))
+        || ($connecting && $error instanceof Exception && $error->getMessage() !== 'could not find driver')
+        || ($error->getPrevious() && stoker_is_outage($error->getPrevious()));
+}
+
+// Makes a store that hangs throw, well within the time limit.
+function stoker_limit_waits($app, $seconds)
+{
+    ini_set('default_socket_timeout', (string) $seconds);
+    ini_set('mysqlnd.net_read_timeout', (string) $seconds);
+    $app->afterBootstrapping(Illuminate\Foundation\Bootstrap\LoadConfiguration::class, function () use ($seconds) {
+        foreach (class_exists('PDO') ? (array) config('database.connections') : [] as $name => $connection) {
+            if (in_array($connection['driver'] ?? '', ['mysql', 'mariadb', 'pgsql'], true)) {
+                config(["database.connections.$name.options.".PDO::ATTR_TIMEOUT => $seconds]);
+            }
+        }
+    });
 }
 
 function stoker_megabytes($size)
@@ -35,7 +75,7 @@ function stoker_megabytes($size)
 
 function stoker_missing_functions()
 {
-    $needed = ['pcntl_async_signals', 'pcntl_signal', 'pcntl_alarm', 'proc_open', 'exec', 'posix_getppid'];
+    $needed = ['pcntl_async_signals', 'pcntl_signal', 'pcntl_alarm', 'posix_getppid', 'proc_open', 'proc_get_status', 'proc_terminate', 'proc_close'];
     if (extension_loaded('posix')) {
         $needed[] = 'posix_kill';
     }
@@ -67,8 +107,15 @@ register_shutdown_function(function () {
 
 stoker_say(['missing_functions' => stoker_missing_functions()]);
 
+// Before 8.3, PHP leaves these out for a script that it reads from standard input.
+foreach (['STDIN' => 'r', 'STDOUT' => 'w', 'STDERR' => 'w'] as $stoker_name => $stoker_mode) {
+    defined($stoker_name) || define($stoker_name, fopen('php://'.strtolower($stoker_name), $stoker_mode));
+}
+
+$stoker_booted = false;
 try {
     define('LARAVEL_START', microtime(true));
+    $_SERVER['PHP_SELF'] = $_SERVER['SCRIPT_NAME'] = $_SERVER['SCRIPT_FILENAME'] = 'artisan';
     $_SERVER['argv'] = $argv = array_merge(['artisan'], stoker_request()['argv'] ?? ['queue:work']);
     $_SERVER['argc'] = $argc = count($argv);
     if (! is_readable('vendor/autoload.php')) {
@@ -77,11 +124,19 @@ try {
     }
     require getcwd().'/vendor/autoload.php';
     $app = require getcwd().'/bootstrap/app.php';
+    if (isset(stoker_request()['patience'])) {
+        stoker_limit_waits($app, stoker_request()['patience']);
+    }
     $app->make(Illuminate\Contracts\Console\Kernel::class)->bootstrap();
     stoker_artisan();
+    $stoker_booted = true;
 } catch (Throwable $error) {
-    stoker_say(['error' => stoker_cause($error)]);
-    exit;
+    // An inspection goes on if only a store is down: the config is loaded by then.
+    if (! isset($app, stoker_request()['patience']) || ! $app->bound('db') || ! stoker_is_outage($error)) {
+        stoker_say(['error' => stoker_cause($error)]);
+        exit;
+    }
+    stoker_say(['outage' => stoker_cause($error)]);
 }
 
 set_exception_handler(function ($error) {

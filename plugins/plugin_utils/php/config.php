@@ -4,15 +4,19 @@
 // Equal for two settings that reach the same data. A local store is also told apart by its machine.
 function stoker_address(array $config, array $more)
 {
-    $config = (new Illuminate\Support\ConfigurationUrlParser)->parseConfiguration($config);
-    $host = $config['write']['host'] ?? $config['host'] ?? 'localhost';
-    $local = in_array($host, ['localhost', '127.0.0.1', '::1'], true) || ! empty($config['unix_socket'])
-        || (is_string($host) && strpos($host, '/') === 0);
-    $database = (string) ($config['database'] ?? '');
-    $where = $local ? [gethostname(), @file_get_contents('/etc/machine-id'), $host[0] === '/' ? $host : ''] : $host;
-    $file = ($config['driver'] ?? '') === 'sqlite' ? realpath($database) : false;
+    try {
+        $config = (new Illuminate\Support\ConfigurationUrlParser)->parseConfiguration($config);
+        $host = $config['write']['host'] ?? $config['host'] ?? 'localhost';
+        $socket = ($config['unix_socket'] ?? '') ?: (is_string($host) && strpos($host, '/') === 0 ? $host : '');
+        $local = $socket || in_array($host, ['localhost', '127.0.0.1', '::1'], true);
+        $where = $local ? [gethostname(), @file_get_contents('/etc/machine-id'), $socket] : $host;
+        $database = (string) ($config['database'] ?? '');
+        $file = ($config['driver'] ?? '') === 'sqlite' ? realpath($database) : false;
 
-    return substr(hash('sha256', json_encode([$where, (string) ($config['port'] ?? ''), $file ?: $database, $more])), 0, 16);
+        return substr(hash('sha256', json_encode([$where, (string) ($config['port'] ?? ''), $file ?: $database, $more])), 0, 16);
+    } catch (Throwable $error) {
+        return null; // A bad URL harms only those who use that connection, and its probe tells them.
+    }
 }
 
 function stoker_table_address($connection, $table)
@@ -22,9 +26,26 @@ function stoker_table_address($connection, $table)
     return stoker_address($config, [($config['prefix'] ?? '').$table]);
 }
 
+// Horizon copies a cluster's first node to the connection of the same name.
 function stoker_is_cluster($name)
 {
-    return ! config("database.redis.$name") && config("database.redis.clusters.$name");
+    $node = config("database.redis.clusters.$name.0");
+
+    return $node && in_array(config("database.redis.$name"), [null, $node], true);
+}
+
+// Whether the redis driver's date arithmetic takes this retry_after. That depends on the version of Carbon.
+function stoker_is_delay($value)
+{
+    $clock = new class
+    {
+        use Illuminate\Support\InteractsWithTime { availableAt as public; }
+    };
+    try {
+        return is_int($clock->availableAt($value));
+    } catch (Throwable $error) {
+        return false;
+    }
 }
 
 function stoker_connection(array $config)
@@ -39,8 +60,9 @@ function stoker_connection(array $config)
         $redis = config("database.redis.$name") ?: config("database.redis.clusters.$name.0");
         $redis = is_array($redis) ? $redis : ['url' => $redis];
         $prefix = $redis['prefix'] ?? $redis['options']['prefix'] ?? config('database.redis.options.prefix');
-        $facts['store'] = stoker_address($redis, [(string) $prefix]);
+        $facts['store'] = stoker_address($redis + ['port' => 6379, 'database' => 0], [(string) $prefix]);
         $facts['cluster'] = stoker_is_cluster($name);
+        $facts['pop_throws'] = is_string($config['retry_after'] ?? null) && ! stoker_is_delay($config['retry_after']);
     } elseif ($facts['driver'] === 'failover') {
         $facts['first'] = array_values($config['connections'] ?? [])[0] ?? null;
     }
@@ -62,7 +84,7 @@ function stoker_cache()
 
 function stoker_horizon()
 {
-    if (! stoker_artisan()->has('horizon')) {
+    if (! app()->getProviders(Laravel\Horizon\HorizonServiceProvider::class)) {
         return null;
     }
     $environment = stoker_request()['horizon_environment'] ?? config('horizon.env') ?? config('app.env');
@@ -84,8 +106,8 @@ function stoker_horizon()
                 $facts['supervisors'][] = [
                     'name' => (string) $name,
                     'connection' => (string) $options->connection,
-                    'queue' => $options->queue,
-                    'balance' => $options->balance === true ? 'simple' : (string) $options->balance,
+                    'queue' => is_string($options->queue) ? $options->queue : null,
+                    'balance' => is_string($options->balance) ? $options->balance : 'off',
                     'processes' => (int) $options->maxProcesses,
                     'timeout' => (int) $options->timeout,
                     'tries' => (int) $options->maxTries,
@@ -135,10 +157,12 @@ $stoker_facts = [
     'unwritable' => stoker_unwritable(),
     'default' => (string) (config('queue.default') ?? 'null'),
     'connections' => (object) array_map('stoker_connection', array_filter((array) config('queue.connections'), 'is_array') + ['null' => []]),
-    'options' => array_keys(stoker_artisan()->get('queue:work')->getDefinition()->getOptions()),
-    'commands' => array_values(array_filter(array_merge($stoker_housekeeping, ['schedule:interrupt']), [stoker_artisan(), 'has'])),
     'cache' => stoker_cache(),
     'horizon' => stoker_horizon(),
 ];
+if ($stoker_booted) {
+    $stoker_facts['options'] = array_keys(stoker_artisan()->get('queue:work')->getDefinition()->getOptions());
+    $stoker_facts['commands'] = array_values(array_filter(array_merge($stoker_housekeeping, ['schedule:interrupt']), [stoker_artisan(), 'has']));
+}
 stoker_say($stoker_facts);
 ini_set('memory_limit', '-1');

@@ -7,7 +7,7 @@ function stoker_probe($key, callable $probe)
     try {
         $facts = $probe() + ['error' => null];
     } catch (Throwable $error) {
-        $facts = ['error' => get_class($error)];
+        $facts = ['error' => strtok(get_class($error), "\0")];
     }
     stoker_say(['stores' => [$key => $facts]]);
 }
@@ -43,7 +43,25 @@ function stoker_polled(array $facts)
     }, array_merge($request['connections'], array_column($supervisors, 'connection'))));
 }
 
-ini_set('default_socket_timeout', '5');
+// The schedule and maintenance mode come first, so that a store which they do not need cannot hide them.
+try {
+    if ($stoker_booted) {
+        stoker_say(['scheduled' => stoker_scheduled($stoker_housekeeping)]);
+    }
+} catch (Throwable $error) {
+    stoker_say([stoker_is_outage($error) ? 'outage' : 'error' => stoker_cause($error)]);
+}
+
+stoker_probe('cache', function () {
+    stoker_say(['maintenance' => app()->isDownForMaintenance()]);
+    $store = (array) config('cache.stores.'.config('cache.default'));
+    if (($store['driver'] ?? '') === 'database') {
+        return stoker_table($store['connection'] ?? null, $store['table'] ?? 'cache');
+    }
+    app('cache')->store()->get('illuminate:queue:restart');
+
+    return [];
+});
 
 foreach (stoker_polled($stoker_facts) as $stoker_name) {
     $stoker_config = config('queue.connections')[$stoker_name] ?? [];
@@ -56,26 +74,8 @@ foreach (stoker_polled($stoker_facts) as $stoker_name) {
     }
 }
 
-stoker_probe('cache', function () {
-    $store = (array) config('cache.stores.'.config('cache.default'));
-    $facts = ($store['driver'] ?? '') === 'database' ? stoker_table($store['connection'] ?? null, $store['table'] ?? 'cache') : [];
-    if (! $facts) {
-        app('cache')->store()->get('illuminate:queue:restart');
-    }
-
-    return $facts;
-});
-
 if (strpos((string) config('queue.failed.driver', 'database'), 'database') === 0 && config('queue.failed.table')) {
     stoker_probe('failed', function () {
         return stoker_table(config('queue.failed.database'), config('queue.failed.table'));
     });
-}
-
-// Both can read the cache, which was judged above.
-try {
-    stoker_say(['maintenance' => app()->isDownForMaintenance()]);
-    stoker_say(['scheduled' => stoker_scheduled($stoker_housekeeping)]);
-} catch (Throwable $error) {
-    stoker_say(['error' => stoker_cause($error)]);
 }

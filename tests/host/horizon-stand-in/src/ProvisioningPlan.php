@@ -36,6 +36,10 @@ class ProvisioningPlan
 
     private function options(string $name, array $written): SupervisorOptions
     {
+        if (($written['minProcesses'] ?? 1) < 1) {
+            throw new \Exception("The value of [$name.minProcesses] must be greater than 0.");
+        }
+
         $options = new SupervisorOptions;
         $options->name = "$this->master:$name";
         $options->connection = $written['connection'];

@@ -1,0 +1,4 @@
+---
+scenario:
+  name: inspection
+  test_sequence: [create, prepare, verify, destroy]
