@@ -219,6 +219,7 @@ CASES = {
         env={"CACHE_STORE": "file"},
         shell="rm storage; mv ../../shared/storage .",
     ),
+    "cache_undefined": Case("boot-failed", "InvalidArgumentException", env={"CACHE_STORE": "nowhere"}, on=BOTH),
     "cache_shared_files": Case(env={"CACHE_STORE": "file"}),
     "redis_down": Case(
         "store-unreachable",
@@ -246,6 +247,7 @@ CASES = {
         files=command("app('db')->select('select 1');"),
         on=BOTH,
     ),
+    "down_for_provider": Case("store-unreachable", "own code", env={"REDIS_PORT": CLOSED}, files=provider(USE_REDIS)),
     "bad_query": Case("boot-failed", "QueryException", files=provider(f"app('db')->select('{SECRET}');")),
     "no_tables": Case("table-missing", "'jobs'", env={"DB_DATABASE": "/srv/empty.sqlite"}, on=BOTH),
     "no_failed_table": Case("table-missing", "'lost'", config={"queue.failed.table": "'lost'"}),

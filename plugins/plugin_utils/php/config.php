@@ -148,6 +148,19 @@ function stoker_scheduled(array $commands)
     }));
 }
 
+function stoker_unless_outage(callable $read)
+{
+    try {
+        return $read();
+    } catch (Throwable $error) {
+        if (! stoker_is_outage($error)) {
+            throw $error;
+        }
+
+        return ['outage' => stoker_cause($error)];
+    }
+}
+
 $stoker_housekeeping = ['queue:prune-failed', 'queue:prune-batches', 'queue:monitor', 'horizon:snapshot'];
 $stoker_facts = [
     'laravel' => app()->version(),
@@ -161,8 +174,13 @@ $stoker_facts = [
     'horizon' => stoker_horizon(),
 ];
 if ($stoker_booted) {
-    $stoker_facts['options'] = array_keys(stoker_artisan()->get('queue:work')->getDefinition()->getOptions());
-    $stoker_facts['commands'] = array_values(array_filter(array_merge($stoker_housekeeping, ['schedule:interrupt']), [stoker_artisan(), 'has']));
+    // From Laravel 9 a command is built when it is asked for, and its constructor may need a store.
+    $stoker_facts += stoker_unless_outage(function () use ($stoker_housekeeping) {
+        return [
+            'options' => array_keys(stoker_artisan()->get('queue:work')->getDefinition()->getOptions()),
+            'commands' => array_values(array_filter(array_merge($stoker_housekeeping, ['schedule:interrupt']), [stoker_artisan(), 'has'])),
+        ];
+    });
 }
 stoker_say($stoker_facts);
 ini_set('memory_limit', '-1');
