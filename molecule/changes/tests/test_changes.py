@@ -1,0 +1,142 @@
+"""Config changes and deploys under load."""
+
+import itertools
+
+import pytest
+
+from harness import wait_for
+from harness.gate import Gate
+
+STEADY = dict.fromkeys(
+    ["shop-single:shop-single_00", "shop-worker:shop-worker_00", "shop-worker:shop-worker_01"], "RUNNING"
+)
+TRIES = itertools.count(4)
+BROKEN = """<?php
+if (in_array('--tries=99', $argv)) { echo "No tea: ", getenv('TOKEN'), "\\n"; exit(1); }
+require __DIR__.'/artisan.real';
+"""
+
+
+def states(server):
+    return {name: process.state for name, process in server.processes().items()}
+
+
+def change(variables):
+    for worker in variables["queue_workers_apps"][0]["workers"]:
+        worker["tries"] = next(TRIES)
+    return variables
+
+
+def draining(server):
+    wait_for(lambda: any("@handover" in name for name in server.processes()), 60, "a handover")
+
+
+@pytest.fixture(autouse=True)
+def ends_steady(server):
+    yield
+    assert states(server) == STEADY
+    assert server.sh("supervisorctl reread").stdout.strip() == "No config updates to processes"
+    assert server.sh("ls /var/lib/queue-workers/apps").stdout.split() == ["shop.json"]
+
+
+def test_a_queue_is_served_during_a_drain_that_outlasts_the_connection(server, variables):
+    shared, single = Gate(server, "shop"), Gate(server, "shop", queue="single")
+    run = server.start_play("site.yml", change(variables))
+    draining(server)
+    [behind] = server.dispatch("shop", queue="single")
+    shorts = server.dispatch("shop", 4, seconds=0.3)
+    ledger = server.wait_for_jobs("shop", shorts)
+    assert [entry.event for entry in ledger if entry.id in shorts] == ["start", "end"] * 4  # one free place
+    wait_for(lambda: "is finishing its job" in run.output, 60)
+    server.disconnect()
+    assert server.ledger("shop").events(behind) == []
+    shared.open()
+    single.open()
+    run.wait().ok()
+    assert shared.events() == single.events() == ["start", "end"]
+    assert server.wait_for_jobs("shop", [behind]).events(behind) == ["start", "end"]
+
+
+def test_a_run_killed_on_both_sides_is_completed_though_the_files_are_right(server, variables):
+    gate, variables = Gate(server, "shop"), change(variables)
+    run = server.start_play("site.yml", variables)
+    draining(server)
+    run.kill()
+    server.kill_runs()
+    run = server.start_play("site.yml", variables)
+    server.wait_for_jobs("shop", server.dispatch("shop"))
+    wait_for(lambda: "is finishing its job" in run.output, 60)
+    gate.open()
+    assert run.wait().ok().changed == 1
+    assert gate.events() == ["start", "end"]
+    tries = variables["queue_workers_apps"][0]["workers"][0]["tries"]
+    assert server.sh(f"pgrep -cf '^/usr/bin/php.*--tries={tries} '").stdout.strip() == "2"
+
+
+def test_two_runs_take_turns(server, variables):
+    gate = Gate(server, "shop")
+    first = server.start_play("site.yml", change(variables))
+    draining(server)
+    text = server.read("/etc/supervisor/conf.d/shop-worker.conf")
+    second = server.start_play("site.yml", change(variables))
+    wait_for(lambda: "another run is changing this app" in second.output, 90)
+    assert server.read("/etc/supervisor/conf.d/shop-worker.conf") == text
+    gate.open()
+    first.wait().ok()
+    second.wait().ok()
+    assert server.read("/etc/supervisor/conf.d/shop-worker.conf") != text
+    assert gate.events() == ["start", "end"]
+
+
+def test_a_config_that_does_not_come_up_is_undone_while_a_job_runs(server, variables):
+    server.sh("cd /srv/shop/current; cp artisan artisan.real")
+    server.write("/srv/shop/current/artisan", BROKEN, user="shop")
+    files = "cat /etc/supervisor/conf.d/* /var/lib/queue-workers/apps/shop.json"
+    before, gate = server.sh(files).stdout, Gate(server, "shop")
+    variables["queue_workers_apps"][0]["workers"][0].update(tries=99, environment={"TOKEN": "s3cret"})
+    run = server.start_play("site.yml", variables)
+    wait_for(lambda: server.sh(files).stdout != before, 60, "the new config")
+    wait_for(lambda: server.sh(files).stdout == before, 90, "the old config's return")
+    server.wait_for_jobs("shop", server.dispatch("shop"))
+    gate.open()
+    result = run.wait()
+    assert result.rc == 2
+    assert "No tea: ********" in result.output
+    assert "the previous config was restored" in result.output
+    assert server.sh(files).stdout == before
+    assert gate.events() == ["start", "end"]
+
+
+def test_a_deploy_can_leave_a_long_job_behind(server, variables):
+    gate, before = Gate(server, "shop"), server.processes()
+    release = server.deploy("shop")
+    output = server.play("stoker.laravel.restart", {**variables, "queue_restart_wait": False}).ok().output
+    assert "is finishing its job" in output
+    assert [process == before[name] for name, process in server.processes().items()].count(True) == 1
+    assert server.wait_for_jobs("shop", server.dispatch("shop"))[-1].release in release
+    gate.open()
+    wait_for(
+        lambda: all(now != before[name] and now.state == "RUNNING" for name, now in server.processes().items()), 60
+    )
+    assert gate.events() == ["start", "end"]
+
+
+def test_a_release_with_a_bad_retry_after_restarts_nothing(server, variables):
+    good, before = server.sh("readlink /srv/shop/current").stdout.strip(), server.processes()
+    config = server.read(f"{good}/config/queue.php").replace("(int) env('DB_QUEUE_RETRY_AFTER', 90)", "30")
+    server.deploy("shop", files={"config/queue.php": config})
+    result = server.play("stoker.laravel.restart", variables)
+    server.activate("shop", good)
+    assert result.rc == 2
+    assert "[timeout-retry-after]" in result.output
+    assert server.processes() == before
+
+
+def test_a_release_whose_workers_crash_fails_the_deploy(server, variables):
+    good = server.sh("readlink /srv/shop/current").stdout.strip()
+    server.deploy("shop", files={"artisan": "<?php echo 'No coffee', PHP_EOL; exit(1);"})
+    result = server.play("stoker.laravel.restart", variables)
+    assert result.rc == 2
+    assert "No coffee" in result.output
+    server.activate("shop", good)
+    server.play("stoker.laravel.restart", variables).ok()

@@ -1,0 +1,4 @@
+---
+scenario:
+  name: refused
+  test_sequence: [create, prepare, verify, destroy]

@@ -1,0 +1,139 @@
+"""Refused, nothing written; and the first run on a bare server."""
+
+import subprocess
+
+import pytest
+
+from harness.paths import TOOLS
+
+SHOP = {"name": "shop", "path": "/srv/shop/current"}
+LONG = {"name": "long", "connection": "database-long", "timeout": 900, "retry_after": 960, "stopwaitsecs": 930}
+
+
+def state(server):
+    listing = "find /etc /usr/local /var/lib /home /var/log/queue-workers /run/queue-workers -type f"
+    return server.sh(
+        f"{listing} -not -path '/var/lib/systemd/*' -not -path '/var/lib/wtmpdb/*' -not -path '/var/lib/lastlog/*' -printf '%p %s %T@\\n' | sort",
+        check=False,
+    ).stdout
+
+
+@pytest.fixture
+def untouched(server):
+    server.play("stoker.laravel.validate", {"queue_workers_apps": []}).ok()  # a first login leaves its own traces
+    before = state(server)
+    yield server
+    assert state(server) == before
+
+
+@pytest.mark.parametrize(
+    ("app", "words"),
+    [
+        ({"workers": [{"timeout": 90}]}, ["timeout 90 s is not 5 s below retry_after 90 s", "read from the app"]),
+        ({"user": "toor"}, ["[root-user]"]),
+        ({"user": "www"}, ["[user-missing]", "storage belongs to 'shop'"]),
+        ({"log_dir": "/srv/shop/shared/storage/logs"}, ["[log-folder]"]),
+    ],
+)
+def test_an_unsafe_app_is_refused(untouched, app, words):
+    apps = [{"name": "new", "path": "/srv/new/current"}, {**SHOP, **app}]
+    result = untouched.play("site.yml", {"queue_workers_apps": apps})
+    assert result.rc == 2
+    assert [word for word in words if word not in result.output] == []
+
+
+def test_a_short_stopwaitsecs_is_a_warning_unless_strict(untouched):
+    variables = {"queue_workers_apps": [{**SHOP, "workers": [LONG]}]}
+    output = untouched.play("stoker.laravel.validate", variables).ok().output
+    assert "warning: shop-long: stopwaitsecs 930 s" in output
+    assert "shop-long: 900 < 960 < 930" in output
+    strict = untouched.play("site.yml", {**variables, "queue_workers_strict": True})
+    assert strict.rc == 2
+    assert "error: shop-long: stopwaitsecs 930 s" in strict.output
+
+
+def test_bad_input_comes_in_one_block(untouched):
+    app = {"name": "a b", "path": "srv", "environment": "KEY=s3cret", "workers": [{"timout": 5, "processes": -1}]}
+    result = untouched.play("site.yml", {"queue_workers_apps": [app], "queue_workers_margin": "wide"}, "-vvv")
+    assert result.rc == 2
+    assert "The variables have 6 problems" in result.output
+    assert "Did you mean 'timeout'?" in result.output
+    assert "Traceback" not in result.output
+    assert "s3cret" not in result.output
+
+
+def test_no_host_with_apps_is_an_error(untouched):
+    result = untouched.play("site.yml")
+    assert result.rc == 2
+    assert "No host has queue_workers_apps" in result.output
+
+
+def test_validate_without_inspection_opens_no_connection(untouched):
+    variables = {"queue_workers_apps": [SHOP], "queue_workers_inspect": False}
+    result = untouched.play("stoker.laravel.validate", variables, "-e", "ansible_ssh_executable=/bin/false").ok()
+    assert "[retry-after-assumed]" in result.output
+
+
+def test_vaulted_templated_and_quoted_values_work(untouched, tmp_path):
+    (tmp_path / "password").write_text("test")
+    vault = ["--vault-password-file", str(tmp_path / "password")]
+    command = [TOOLS / "ansible-vault", "encrypt_string", *vault, "70"]
+    vaulted = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=True).stdout
+    text = f"""\ufeffbase: /srv/shop
+queue_workers_apps:
+  name: shop
+  path: "{{{{ base }}}}/current/"
+  scheduler: "no"
+  environment:
+  workers:
+   - longest_job: "{{{{ 6 * 10 }}}}"
+     processes: "3"
+     timeout: {vaulted}
+""".replace("\n", "\r\n")
+    assert "shop-worker: 60 < 70 < 90 < 120" in untouched.play("stoker.laravel.validate", text, *vault).ok().output
+
+
+def test_check_mode_on_a_bare_server_tells_the_whole_plan(untouched):
+    variables = {"queue_workers_apps": [SHOP, {"name": "new", "path": "/srv/new/current"}]}
+    result = untouched.play("site.yml", variables, "--check", "--diff").ok()
+    assert result.changed == 1
+    for words in ("would install supervisor", "would create the user new", "+[program:shop-worker]"):
+        assert words in result.output
+
+
+def test_another_system_is_refused(new_server):
+    server = new_server(systemd=False)
+    server.sh("rm /etc/os-release")
+    server.write("/etc/os-release", 'NAME="Ubuntu"\nID=ubuntu\nVERSION_ID="20.04"\n')
+    result = server.play("site.yml", {"queue_workers_apps": [SHOP]})
+    assert result.rc == 2
+    assert "Ubuntu 20.04 is not supported" in result.output
+    assert not server.exists("/usr/bin/supervisord")
+
+
+def test_without_systemd_and_with_a_stale_index_then_with_other_peoples_files(new_server):
+    server = new_server(systemd=False)
+    server.deploy("shop")
+    server.make_apt_index_stale()
+    variables = {"queue_workers_apps": [SHOP]}
+    server.play("site.yml", variables).ok()
+    assert [process.state for process in server.processes().values()] == ["RUNNING", "RUNNING"]
+    assert server.play("site.yml", variables).ok().changed == 0
+
+    server.write("/etc/supervisor/conf.d/shop-mail.conf", "; mine\n")
+    server.write("/etc/supervisor/conf.d/theirs.conf", "[program:shop-sms]\ncommand=/bin/true\n")
+    server.write("/etc/supervisor/conf.d/bad.conf", '[program:bad]\ncommand=/bin/true\nenvironment=A="s3cret%"\n')
+    before = state(server)
+    result = server.play("site.yml", {"queue_workers_apps": [{**SHOP, "workers": [{"name": "mail"}, {"name": "sms"}]}]})
+    assert result.rc == 2
+    assert result.output.count("[name-clash]") == 2
+    assert "Supervisor cannot load /etc/supervisor/conf.d/bad.conf" in result.output
+    assert "s3cret" not in result.output
+    assert state(server) == before
+
+    # A lost log folder keeps supervisord from starting, and is the collection's to mend.
+    server.sh("cd /etc/supervisor/conf.d; rm bad.conf theirs.conf; supervisorctl shutdown")
+    server.wait_for(lambda: server.sh("pgrep supervisord", check=False).rc, 30)
+    server.sh("rm -r /var/log/queue-workers")
+    server.play("site.yml", variables).ok()
+    assert [process.state for process in server.processes().values()] == ["RUNNING", "RUNNING"]
