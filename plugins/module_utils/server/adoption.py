@@ -62,7 +62,7 @@ def back_up(paths: list[str]) -> list[str]:
     folder = f"{layout.ADOPTED}/{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
     copies = []
     for file in filter(None, map(files.read, paths)):
-        copies.append(f"{folder}/{os.path.basename(file['path'])}")
+        copies.append(folder + file["path"])
         if not os.path.exists(copies[-1]):
             files.write({"path": copies[-1], "text": file["text"], "mode": 0o600, "owner": "root"})
     return copies

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import time
+from dataclasses import dataclass, field
 
 from ..model import Process
 from .daemon import STOPPED, Daemon
@@ -11,16 +13,51 @@ from .procs import Proc, process_groups, send
 
 YOUNG = 2.0  # a stop signal is lost on a launcher that has not set its trap yet
 BOOT_CPU = 0.03  # no PHP gets as far as a job on less
+GLANCE = 0.01
+
+Tree = dict[int, list[Proc]]
+
+
+@dataclass
+class Leaving:
+    """A hand-written process on its way out."""
+
+    leader: int = 0
+    awaited: set[int] = field(default_factory=set)
+    groups: set[int] = field(default_factory=set)  # Horizon's workers may outlast their master in one of these
+
+    def left(self, tree: Tree) -> list[Proc]:
+        return [proc for group in self.groups for proc in tree.get(group, []) if may_hold_a_job(proc)]
+
+
+def may_hold_a_job(proc: Proc) -> bool:
+    """A lasting worker takes none before it is in its loop. Of --once, only the time that it has used tells."""
+    if not proc.is_artisan or not ("php" in proc.name or proc.name == "artisan"):
+        return False
+    return proc.in_loop or ("--once" in proc.words and proc.cpu > BOOT_CPU)
+
+
+def family(leader: int, tree: Tree) -> Tree:
+    """A process's group, and the groups that its members have started, as `su` does."""
+    groups = {leader: tree.get(leader, [])}
+    parents = {proc.pid for proc in groups[leader]}
+    return groups | {group: procs for group, procs in tree.items() if any(proc.parent in parents for proc in procs)}
+
+
+def _working(groups: Tree) -> list[Proc]:
+    return [proc for procs in groups.values() for proc in procs if may_hold_a_job(proc)]
 
 
 class Drainer:
     def __init__(self, daemon: Daemon) -> None:
         self.daemon = daemon
         self.remind: set[int] = set()
-        self.asked: dict[tuple[str, str], int] = {}  # hand-written process -> the id that was asked to leave
+        self.leaving: dict[tuple[str, str], Leaving] = {}
+        self.exits: set[tuple[str, str, int]] = set()
+        self.awaited: set[int] = set()
         self.hurry = False
 
-    def drain(self, processes: list[Process], tree: dict[int, list[Proc]], handwritten: bool) -> list[Process]:
+    def drain(self, processes: list[Process], tree: Tree, handwritten: bool) -> list[Process]:
         """Ask the processes to stop, and return those that have not yet."""
         left = []
         for process in processes:
@@ -41,55 +78,65 @@ class Drainer:
         if process["pid"] in self.remind:
             send(process["pid"], signal.SIGWINCH)
 
-    def _coax(self, process: Process, tree: dict[int, list[Proc]]) -> bool:
+    def is_leaving(self, process: Process, tree: Tree) -> bool:
+        """Whether a hand-written process still has the worker that was asked to leave."""
+        state = self.leaving.get((process["group"], process["name"]), Leaving())
+        return state.leader == process["pid"] and any(proc.pid in state.awaited for proc in state.left(tree))
+
+    def _coax(self, process: Process, tree: Tree) -> bool:
         """Stop a hand-written program, whose own stop would signal the job's children and kill it after 10 s.
 
-        The worker alone is asked to leave, with no deadline. Supervisor then starts it again, and that new process
-        is frozen and stopped before it can have taken a job. If it got further, it is asked in its turn.
+        The worker alone is asked to leave, with no deadline. Supervisor, a shell loop or queue:listen then starts
+        another, which is frozen and ended before it can have taken a job. If it got further, it is asked in its turn.
         """
-        key, pid = (process["group"], process["name"]), process["pid"]
-        if process["state"] in STOPPED:
-            return not any(proc.is_artisan for proc in tree.get(self.asked.get(key, -1), []))
-        self.hurry = True
-        if not pid:
+        state = self.leaving.setdefault((process["group"], process["name"]), Leaving())
+        if self.is_leaving(process, tree):
+            self.awaited |= {proc.pid for proc in state.left(tree)} & state.awaited
+            return False
+        ending = process["group"], process["name"], process["started"]
+        if process["state"] == "EXITED" and ending not in self.exits:
+            self.exits.add(ending)  # only a second look shows that autorestart does not bring it back
+        elif process["state"] in STOPPED:
+            return not state.left(tree)
+        elif not process["pid"]:
             self.daemon.stop(process)
-        elif process["state"] != "STOPPING" and self.asked.get(key) != pid:
-            self._ask(process)
-        elif {"queue:listen", "queue:work"} & {word for proc in tree.get(pid, []) for word in proc.words} == {
-            "queue:listen"
-        }:
-            self._end(process)
+        elif process["state"] != "STOPPING":
+            self._ask(process, state)
+        self.hurry = True
         return False
 
-    def _ask(self, process: Process) -> None:
-        pid = process["pid"]
-        send(-pid, signal.SIGSTOP)
-        members = process_groups().get(pid, [])
-        if not any(proc.in_loop or proc.cpu > BOOT_CPU for proc in members):
-            self._end(process)
-            return
-        artisans = {proc.pid: proc for proc in members if proc.is_artisan}
-        mains = [proc for proc in artisans.values() if proc.parent not in artisans]
-        listeners = [proc for proc in mains if "queue:listen" in proc.words]  # stays frozen until its child is done
-        for proc in members:
-            if proc not in listeners:
-                send(proc.pid, signal.SIGCONT)
-        for proc in mains:
-            if proc not in listeners and "--once" not in proc.words:  # these two would die at once
-                send(proc.pid, signal.SIGTERM)
-        self.asked[process["group"], process["name"]] = pid
-
-    def _end(self, process: Process) -> None:
-        self.daemon.stop(process)
-        send(-process["pid"], signal.SIGKILL)
+    def _ask(self, process: Process, state: Leaving) -> None:
+        leader = process["pid"]
+        groups, frozen = family(leader, process_groups()), []
+        try:
+            if not any(proc.in_loop for proc in _working(groups)):
+                frozen = list(groups)
+                for group in frozen:
+                    send(-group, signal.SIGSTOP)
+                groups = family(leader, process_groups())
+            working = _working(groups)
+            if not working and any(proc.pid == leader for proc in groups[leader]):
+                self.daemon.stop(process)
+                for group in groups:
+                    send(-group, signal.SIGKILL)
+            looping = {proc.pid for proc in working if proc.in_loop}
+            mains = [proc for proc in working if proc.parent not in looping]
+            for proc in mains:
+                if proc.in_loop:  # --once would die at once
+                    send(proc.pid, signal.SIGTERM)
+            state.leader, state.awaited = leader, {proc.pid for proc in mains}
+            state.groups.update(groups)
+        finally:
+            for group in frozen:
+                send(-group, signal.SIGCONT)
 
     def release(self) -> None:
-        """Let frozen processes go on, when the change is undone."""
-        for pid in self.asked.values():
-            send(-pid, signal.SIGCONT)
-        self.asked.clear()
+        """Start afresh, when the change is undone."""
+        self.exits.clear()
 
     def pause(self, worked: float) -> None:
         """Wait before the next step: long enough to leave the cores to the workers, unless a restart must be caught."""
-        time.sleep(0.01 if self.hurry else min(1.0, max(0.1, 2 * worked)))
-        self.hurry = False
+        end = time.monotonic() + (GLANCE if self.hurry else min(1.0, max(0.1, 2 * worked)))
+        while (rest := end - time.monotonic()) > 0 and all(os.path.exists(f"/proc/{pid}") for pid in self.awaited):
+            time.sleep(min(rest, GLANCE) if self.awaited else rest)
+        self.hurry, self.awaited = False, set()

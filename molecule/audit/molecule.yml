@@ -1,0 +1,4 @@
+---
+scenario:
+  name: audit
+  test_sequence: [create, prepare, verify, destroy]

@@ -1,0 +1,199 @@
+"""From hand-written programs, through the audit and the YAML that it writes, to managed ones. The tests run in order."""
+
+import json
+from textwrap import dedent
+
+import pytest
+import yaml
+
+from harness.gate import Gate
+
+CONF = "/etc/supervisor/conf.d"
+SECRET = "hunter2-f00d"
+SHOP, BLOG = "/srv/shop/current", "/srv/blog/current"
+SOUND = "user=blog\nautorestart=true\nstartretries=100\nstopwaitsecs=120\nautostart=false\n"
+USUAL = "user=shop\nautorestart=true\nstopasgroup=true\nkillasgroup=true\nredirect_stderr=true\n"
+UNRELATED = "; Not Laravel's.\n[program:clock]\ncommand=/bin/sleep 100000\n"
+
+
+def write(server, files):
+    for name, text in files.items():
+        server.write(f"{CONF}/{name}.conf", text)
+
+
+def audit(server, folder, *arguments):
+    """The run, and each program's verdict and findings."""
+    variables = {"queue_audit_report": str(folder / "report.json"), "queue_audit_vars_file": str(folder / "apps.yml")}
+    run = server.play("stoker.laravel.audit", variables, *arguments)
+    programs = json.loads((folder / "report.json").read_text())[server.hostname]["programs"]
+    assert run.changed == 0
+    return run, {each["name"]: (each["verdict"], {note["id"] for note in each["findings"]}) for each in programs}
+
+
+def running(server):
+    return {name: process.pid for name, process in server.processes().items() if process.state == "RUNNING"}
+
+
+def load(server, count):
+    server.sh("supervisorctl update")
+    server.wait_for(lambda: len(running(server)) == count, 60, f"{count} processes")
+
+
+def test_a_host_with_nothing_to_audit_says_so_and_passes(server, tmp_path):
+    assert "Supervisor is not installed" in server.play("stoker.laravel.audit").ok().output
+    server.sh("apt-get install -y --no-install-recommends supervisor; systemctl start supervisor")
+    server.wait_for(lambda: server.sh("supervisorctl pid", check=False).rc == 0, 60, "Supervisor")
+    run, verdicts = audit(server, tmp_path)
+    assert "Supervisor has no Laravel workers" in run.ok().output
+    assert verdicts == {}
+
+
+@pytest.fixture
+def scratch(server):
+    yield
+    server.sh(f"rm -f {CONF}/*.conf")
+
+
+def test_each_program_gets_its_verdict_beside_a_broken_file(server, tmp_path, scratch):
+    server.sh(
+        dedent(r"""
+        cp -aL /srv/blog/current /srv/rooted; chown -R root: /srv/rooted
+        printf '#!/bin/sh\nexec php /srv/blog/current/artisan queue:work\n' > /srv/work; chmod +x /srv/work
+        for app in /srv/rooted /srv/blog/current; do
+            echo 'file_put_contents("/tmp/boots-".posix_geteuid(), "x", FILE_APPEND);' >> $app/routes/console.php
+        done
+        """)
+    )
+    work, environment = f"{BLOG}/artisan queue:work", f'DB_QUEUE_RETRY_AFTER="40",TOKEN="{SECRET}"'
+    commands = {
+        "sound": f"php {work} --timeout 85",
+        "slow": f"nice -n 5 php {work} --timeout=90 --queue=slow",
+        "own-env": f"env KEY={SECRET} php {work} --queue=own\nenvironment={environment}",
+        "no-pcntl": f"php -d disable_functions=pcntl_alarm -d mysqli.default_pw={SECRET} {work}",
+        "folded": f"php {work}\n  environment=TOKEN={SECRET}",
+        "sqs": f"php {work} sqs",
+        "pinned": "php /srv/blog/releases/1/artisan queue:work\nstdout_logfile=/srv/blog/shared/storage/logs/w.log",
+        "script": "/srv/work",
+    }
+    files = {name: f"[program:{name}]\ncommand={command}\n{SOUND}" for name, command in commands.items()}
+    files["root"] = f"[program:root]\ncommand=php {work}\n"
+    files["rooted"] = "[program:rooted]\ncommand=php /srv/rooted/artisan queue:work\n"
+    files["broken"] = f"[program:broken]\ncommand=php {work}\nenvironment=TOKEN={SECRET}%\n"
+    write(server, files)
+    state = "find /etc/supervisor /var/lib /usr/local /srv -newer /etc/supervisor/conf.d/broken.conf -not -type d"
+    run, verdicts = audit(server, tmp_path, "-vvv")
+
+    limit = "systemd-stop-limit"
+    defaults = {"root-user", "autorestart", "start-retries", "timeout-stopwaitsecs"}
+    assert verdicts == {
+        "sound": ("pass", {limit}),
+        "slow": ("fail", {limit, "timeout-retry-after"}),
+        "own-env": ("fail", {limit, "timeout-retry-after"}),
+        "no-pcntl": ("fail", {limit, "php-functions"}),
+        "folded": ("fail", {limit, "command-invalid"}),
+        "sqs": ("unknown", {limit, "retry-after-undeclared"}),
+        "pinned": ("pass", {limit, "release-pinned", "log-writable"}),
+        "script": ("unknown", {"command-unreadable"}),
+        "root": ("fail", {*defaults, "retry-after-stopwaitsecs"}),
+        "rooted": ("fail", {*defaults, "not-booted"}),
+        "broken": ("fail", {"supervisor-config"}),
+    }
+    assert run.rc == 2
+    assert SECRET not in run.output + (tmp_path / "report.json").read_text() + (tmp_path / "apps.yml").read_text()
+    assert server.sh("cat /tmp/boots-$(id -u blog)").stdout == "xxxx"  # plain, own-env, no-pcntl and pinned
+    assert not server.exists("/tmp/boots-0")
+    assert "/srv/" not in server.sh(state).stdout
+
+
+def test_a_failed_adoption_brings_the_old_programs_back(server, tmp_path):
+    sound = "user=blog\nautorestart=true\nstopasgroup=true\n"
+    files = {
+        "blog-worker": f"[program:blog-worker]\ncommand=php {BLOG}/artisan queue:work --timeout=85\n{sound}",
+        "blog-mixed": f"[group:blog]\nprograms=mail,tick\n[program:mail]\ncommand=php {BLOG}/artisan queue:work "
+        f"--queue=mail\n{sound}[program:tick]\ncommand=/bin/sleep 100000\n",
+    }
+    write(server, files)
+    load(server, 3)
+    before = running(server)
+    app = {"name": "blog", "path": BLOG}
+
+    refused = server.play("site.yml", {"queue_workers_apps": [app]})
+    assert refused.rc == 2
+    assert "adopt: true" in " ".join(refused.output.split())
+    assert running(server) == before
+
+    failed = server.play("site.yml", {"queue_workers_apps": [{**app, "adopt": True, "environment": {"BREAK": "1"}}]})
+    assert "the previous config was restored" in failed.output
+    assert {name: server.read(f"{CONF}/{name}.conf") for name in files} == files
+    assert running(server).keys() == before.keys()
+    assert running(server)["blog:tick"] == before["blog:tick"]
+    jobs = server.dispatch("blog") + server.dispatch("blog", queue="mail")
+    assert sorted(server.wait_for_jobs("blog", jobs).ids("end")) == sorted(jobs)
+    server.sh(f"rm {CONF}/*.conf; supervisorctl update")
+
+
+def test_audit_then_adopt_with_jobs_running_then_audit_clean(server, tmp_path):
+    work = "artisan queue:work --timeout=500 --sleep=1"
+    mixed = dedent(f"""\
+        [group:mixed]
+        programs=wrapped,clock
+
+        [program:wrapped]
+        command=bash -c "cd {SHOP} && php {work} --queue=wrapped; echo ended"
+        """)
+    write(
+        server,
+        {
+            "shop-worker": f"[program:shop-worker]\ncommand=php {SHOP}/{work}\nenvironment=TOKEN={SECRET}\n{USUAL}"
+            "numprocs=2\nprocess_name=%(program_name)s_%(process_num)02d\n",
+            "shop-wrapped": f"{mixed}{USUAL}\n{UNRELATED}",
+            "odd": f"[group:odd]\nprograms=once,listen,loop\n"
+            f"[program:once]\ncommand=php {SHOP}/{work} --once --queue=once\nstartsecs=0\n{USUAL}"
+            f"[program:listen]\ncommand=php {SHOP}/artisan queue:listen --timeout=500 --queue=listen\n{USUAL}"
+            f"[program:loop]\ncommand=sh -c 'while true; do php {SHOP}/{work} --queue=loop; done'\n{USUAL}",
+            "horizon": "[program:horizon]\ncommand=php /srv/api/current/artisan horizon\nuser=api\nstopasgroup=true\n",
+        },
+    )
+    load(server, 8)
+    clock = running(server)["mixed:clock"]
+    gates = [Gate(server, "shop", child=30), Gate(server, "api")]
+    gates += [Gate(server, "shop", queue=queue) for queue in ("wrapped", "once", "listen", "loop")]
+
+    run, verdicts = audit(server, tmp_path)
+    assert run.rc == 2
+    assert {name: verdict for name, (verdict, _) in verdicts.items()} == dict.fromkeys(
+        ("shop-worker", "wrapped", "once", "listen", "loop", "horizon"), "fail"
+    )
+    assert all({"timeout-stopwaitsecs", "group-term"} <= ids for _, ids in verdicts.values())
+    variables = (tmp_path / "apps.yml").read_text()
+    assert [app["name"] for app in yaml.safe_load(variables)["queue_workers_apps"]] == ["api", "shop"]
+    variables += f"vault_shop_token: {SECRET}\n"
+
+    adoption = server.start_play("site.yml", variables)
+    server.wait_for(lambda: not adoption.running or "is finishing its job" in adoption.output, 120, "the drain")
+    server.wait_for(lambda: "child-end" in gates[0].events(), 60, "the end of the 30 s child")
+    assert adoption.running, adoption.output
+    meanwhile = server.dispatch("shop", 3) + [
+        job for queue in ("once", "loop") for job in server.dispatch("shop", queue=queue)
+    ]
+    for gate in gates:
+        gate.open()
+    adoption.wait(150).ok()
+
+    assert gates[0].events() == ["start", "child-start", "child-end", "end"]
+    assert [gate.events() for gate in gates[1:]] == [["start", "end"]] * 5
+    ledger = server.wait_for_jobs("shop", meanwhile)
+    assert [ledger.events(job) for job in meanwhile] == [["start", "end"]] * 5
+    assert server.read(f"{CONF}/shop-wrapped.conf") == f"[group:mixed]\nprograms=clock\n\n{UNRELATED}"
+    assert server.sh(
+        "cd /var/lib/queue-workers/adopted; stat -c '%a %n' */etc/supervisor/conf.d/odd.conf"
+    ).stdout.startswith("600 ")
+    programs = ["api-horizon", "shop-listen", "shop-loop", "shop-once", "shop-worker", "shop-wrapped-2"]
+    assert sorted({name.partition(":")[0] for name in running(server)}) == ["api-horizon", "mixed", *programs[1:]]
+    assert running(server)["mixed:clock"] == clock
+    assert server.sh("ps -eo stat,args | grep -c '^T'", check=False).stdout == "0\n"
+
+    run, verdicts = audit(server, tmp_path)
+    run.ok()
+    assert verdicts == {name: ("pass", set()) for name in programs}
+    assert not server.play("site.yml", variables).ok().changed

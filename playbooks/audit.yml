@@ -1,0 +1,9 @@
+---
+- name: Audit the Laravel queue workers that servers already have
+  hosts: all
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Audit the programs
+      ansible.builtin.import_role:
+        name: stoker.laravel.queue_audit

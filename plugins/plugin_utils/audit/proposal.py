@@ -1,0 +1,247 @@
+"""The queue_workers_apps that reproduces the hand-written programs, with what is unsafe mended and marked."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ...module_utils import layout
+from ...module_utils.audit_model import Discovery, Variable
+from ...module_utils.judge.findings import ERROR, settle
+from ...module_utils.judge.invocation import SHELLS
+from ...module_utils.judge.ordering import Chain
+from ...module_utils.judge.programs import LARAVEL_TIMEOUT, resolve
+from ...module_utils.judge.verdict import judge_app
+from ...module_utils.model import StokerError, Worker
+from ..settings import read_settings, variable_specs
+from .subjects import Case
+from .vars_text import Entry, Reference, plain
+
+MENDED, TO_DO, LEFT = "MENDED", "TO DO", "NOT CARRIED OVER"
+LONGEST_NAME = 28  # with a number after it, an app's name is still that of a possible account
+COMMON_FOLDERS = ("current", "html", "public_html", "htdocs", "httpdocs", "www", "var", "srv", "src", "code", "live")
+CARRIED = ("queue", "timeout", "tries", "backoff", "delay", "sleep", "rest", "memory", "max-time", "max-jobs")
+HANDLED = ("force", "json", "daemon", "once", "env", "environment")
+NEEDLESS = (*SHELLS, "env", "sudo", "su", "runuser", "gosu", "nohup")
+WORKER_KEYS = ("connection", "queue", "processes", "timeout", "stopwaitsecs", "tries", "backoff", "sleep", "max_time")
+OPTIONAL_KEYS = ("max_jobs", "memory", "rest", "force", "json")
+
+
+def propose(cases: list[Case], host: Discovery, margin: int) -> list[Entry]:
+    """One entry for each app, as `adopt` takes all of an app's programs together."""
+    apps: dict[str, list[Case]] = {}
+    for case in cases:
+        if not case.found["declared"]:
+            apps.setdefault(case.installation["folder"], []).append(case)
+    managers = {case.installation["folder"]: case.found["declared"]["app"] for case in cases if case.found["declared"]}
+    app_names = set(host["managed"])
+    programs: list[str] = []
+    entries = []
+    for folder, members in apps.items():
+        others = [case.found for other in apps if other != folder for case in apps[other]]
+        taken = {*host["taken"], *programs, *(each["name"] for each in others)}
+        taken.update(filter(None, (layout.program_of(each["place"]["file"]) for each in others)))
+        name = _free_app_name(members[0], app_names, taken)
+        app_names.add(name)
+        taken.add(f"{name}-horizon")
+        entry = _app(name, members, taken)
+        programs += [f"{name}-{worker.values['name']}" for worker in entry.values.get("workers", [])]
+        programs.append(f"{name}-horizon")
+        if folder in managers:
+            entry.note(None, TO_DO, f"the app '{managers[folder]}' already manages this path. Merge the two entries.")
+        for problem in _objections(entry, members[0], margin):
+            entry.note(None, TO_DO, f"site refuses this. {problem}")
+        entries.append(entry)
+    return entries
+
+
+def remarks(host: Discovery) -> list[str]:
+    """What the YAML knows nothing of."""
+    return [
+        f"{TO_DO}: mend {entry['place']['file']} and audit again; site refuses a host with a broken file."
+        if entry["why"] == "supervisor-config"
+        else f"{LEFT}: {entry['name']}, which was not understood. It goes on running."
+        for entry in host["unjudged"]
+    ]
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.]+", "-", text).strip("-_.")[:LONGEST_NAME]
+
+
+def _free(name: str, used: Callable[[str], bool]) -> str:
+    number, candidate = 1, name
+    while used(candidate):
+        number += 1
+        candidate = f"{name}-{number}"
+    return candidate
+
+
+def _path(case: Case) -> str:
+    return case.installation["current"] or case.installation["path"]
+
+
+def _free_app_name(case: Case, apps: set[str], taken: set[str]) -> str:
+    names = [_slug(part) for part in reversed(_path(case).split("/")) if part not in COMMON_FOLDERS]
+    return _free(next(filter(None, names), "app"), lambda name: name in apps or f"{name}-horizon" in taken)
+
+
+def _app(name: str, members: list[Case], taken: set[str]) -> Entry:
+    members.sort(key=lambda case: (case.found["root"], bool(case.installation["current"])))
+    first = members[0]
+    user, php = first.installation["user"], first.installation["php"]
+    entry = Entry({"name": name, "path": _path(first), "user": user or "CHANGE-ME"})
+    entry.values.update({"adopt": True} if php == "php" else {"php": php, "adopt": True})
+    if not user:
+        entry.note("user", TO_DO, "give the app's storage to a non-root account, and name it here.")
+    elif any(case.found["root"] for case in members):
+        entry.note("user", MENDED, "was root. Give this user the files that root has left in storage.")
+    if any(case.installation["current"] for case in members):
+        entry.note("path", MENDED, "was one release.")
+    kept = [case for case in members if case.found["autostart"] or case.found["running"]]
+    horizons = [case for case in kept if not case.program.worker]
+    for case in members:
+        why = _why_dropped(case, horizons)
+        for text in [f"{why}. Adoption removes it."] if why else _losses(case, first):
+            entry.note(None, LEFT, f"{case.found['name']}: {text}")
+    shared = _shared_environment(horizons[:1] or kept)
+    _set_environment(entry, name, shared)
+    if horizons:
+        _set_horizon(entry, horizons[0])
+    workers = [_worker(name, case, case.program.worker, shared, taken) for case in kept if case.program.worker]
+    if workers or not horizons:
+        entry.values["workers"] = workers
+    return entry
+
+
+def _why_dropped(case: Case, horizons: list[Case]) -> str | None:
+    if not case.found["autostart"] and not case.found["running"]:
+        return "it has autostart=false and does not run"
+    return "an app has one Horizon" if any(case is other for other in horizons[1:]) else None
+
+
+def _losses(case: Case, first: Case) -> Iterator[str]:
+    found, installation = case.found, case.installation
+    if not found["root"] and installation["user"] != first.installation["user"]:
+        yield f"its user {installation['user']}; an app has one."
+    if installation["facts"]["php"] != first.installation["facts"]["php"]:
+        yield f"its PHP {installation['php']}; an app has one."
+    if installation["php_options"]:
+        yield f"PHP's options {' '.join(installation['php_options'])}. Set them in the CLI's php.ini."
+    if wrappers := [name for name in found["wrappers"] if name not in NEEDLESS]:
+        yield f"{', '.join(wrappers)} in front of the worker."
+    if found["other_commands"]:
+        yield "the other commands of its shell line."
+    if options := [f"--{name}" for name in case.options if name not in CARRIED + HANDLED]:
+        yield f"the options {', '.join(options)}."
+    if "environment" in case.options:
+        yield f"--environment. Set 'env' => '{case.options['environment']}' in config/horizon.php if APP_ENV differs."
+    if found["arguments"]["problems"]:
+        yield "the part of its command that is wrong."
+    if keys := [key for key in ("umask", "priority", "stdout_syslog", "stderr_syslog") if key in found["keys"]]:
+        yield f"{', '.join(keys)}."
+    if not found["autostart"]:
+        yield "autostart=false."
+
+
+def _environment(case: Case) -> dict[str, Variable]:
+    chosen = case.options.get("env")
+    own: dict[str, Variable] = {"APP_ENV": {"value": chosen, "variant": 0}} if chosen else {}
+    variables = {**case.installation["environment"], **own}
+    return {name: variable for name, variable in variables.items() if not name.startswith("SUPERVISOR_")}
+
+
+def _shared_environment(cases: list[Case]) -> dict[str, Variable]:
+    """What the app's level gets: Horizon has no environment of its own, so then it is Horizon's."""
+    environments = [_environment(case) for case in cases] or [{}]
+    return {
+        name: variable
+        for name, variable in environments[0].items()
+        if all(other.get(name) == variable for other in environments)
+    }
+
+
+def _set_environment(entry: Entry, app: str, variables: dict[str, Variable]) -> None:
+    values: dict[str, str] = {}
+    for name, variable in variables.items():
+        suffix = f"_{variable['variant'] + 1}" if variable["variant"] else ""
+        reference = Reference(re.sub(r"\W", "_", f"vault_{app}_{name}{suffix}", flags=re.ASCII).lower())
+        values[name] = reference if variable["value"] is None else variable["value"]
+    if values:
+        entry.values["environment"] = values
+    if references := [value for value in values.values() if isinstance(value, Reference)]:
+        entry.note("environment", TO_DO, f"define {', '.join(references)}, with the values from the old file.")
+
+
+def _waits_enough(chain: Chain, timeout: int) -> bool:
+    wait = chain.stopwaitsecs.value
+    return wait >= chain.stop_needs(timeout) and (not chain.retry_after or wait > chain.retry_after.value)
+
+
+def _set_horizon(entry: Entry, case: Case) -> None:
+    wait = case.found["stopwaitsecs"]
+    entry.values["horizon"] = {"stopwaitsecs": wait}
+    if not all(_waits_enough(lane.chain, lane.chain.timeout.value) for lane in case.program.lanes):
+        entry.values["horizon"] = True
+        entry.note("horizon", MENDED, f"stopwaitsecs was {wait}, and is now derived from Horizon's plan.")
+
+
+def _worker(app: str, case: Case, given: Worker, shared: dict[str, Variable], taken: set[str]) -> Entry:
+    found = case.found
+    name = _free(_slug(found["name"].removeprefix(f"{app}-")) or "worker", lambda name: f"{app}-{name}" in taken)
+    taken.add(f"{app}-{name}")
+    values: dict[str, Any] = dict(given)
+    entry = Entry({"name": name, **{key: values[key] for key in WORKER_KEYS + OPTIONAL_KEYS}})
+    entry.note(None, "From", f"[program:{found['name']}] in {found['place']['file']}.")
+    if found["command"] != "queue:work" or "once" in case.options:
+        was = "--once" if "once" in case.options else found["command"]
+        entry.note(None, MENDED, f"was {was}, and is a lasting queue:work. max_jobs: 1 gives each job a new process.")
+    _mend(entry, case)
+    own = _environment(case)
+    _set_environment(entry, app, {name: variable for name, variable in own.items() if shared.get(name) != variable})
+    if extra := [name for name in shared if name not in own]:
+        entry.note(None, TO_DO, f"it now also gets Horizon's {', '.join(extra)}. Check that this suits it.")
+    specs = variable_specs()["queue_workers_apps"]["options"]["workers"]["options"]
+    for key in WORKER_KEYS + OPTIONAL_KEYS:
+        if entry.values[key] in (None, specs[key].get("default")) and key not in ("processes", "timeout"):
+            del entry.values[key]
+    return entry
+
+
+def _mend(entry: Entry, case: Case) -> None:
+    values, lane = entry.values, case.program.lanes[0]
+
+    def mend(key: str, value: Any, why: str) -> None:
+        entry.note(key if value is not None else None, MENDED, f"{key} was {values[key]:g}, {why}.")
+        values[key] = value
+
+    chain = lane.chain
+    most = chain.retry_after.value - chain.margin if chain.retry_after else 0
+    if most > 0 and not 0 < values["timeout"] <= most:
+        mend("timeout", most, f"which does not fit retry_after {most + chain.margin}. For more, raise that first")
+    elif values["timeout"] <= 0:
+        mend("timeout", LARAVEL_TIMEOUT, "which sets no limit. Set it above your longest job")
+    if not _waits_enough(chain, values["timeout"]):
+        mend("stopwaitsecs", None, "and is now derived from retry_after")
+    for key in ("sleep", "rest"):
+        if (values[key] or 0) >= values["timeout"]:
+            mend(key, values["timeout"] // 2, "which is not below timeout")
+        elif (values[key] or 0) > 1 and values[key] != int(values[key]):
+            mend(key, int(values[key]), "and Laravel honours fractions only below 1")
+    for key in ("rest", "json"):
+        if values[key] and key not in lane.boot.get("options", [key]):
+            entry.note(None, MENDED, f"this Laravel has no --{key}.")
+            values[key] = None
+
+
+def _objections(entry: Entry, first: Case, margin: int) -> list[str]:
+    """What `site` would still refuse."""
+    try:
+        app = read_settings({"queue_workers_apps": [plain(entry)]}).apps[0]
+    except StokerError as error:
+        return [line.removeprefix("- ") for line in str(error).splitlines()[1:]]
+    if not first.installation["user"]:
+        return []
+    findings = settle(judge_app(resolve(app, first.installation["facts"], margin)), {}, strict=False)
+    return [f"{each.where}: {each.what} {each.fix}  [{each.id}]" for each in findings if each.severity == ERROR]

@@ -1,0 +1,74 @@
+"""Write variables as YAML with comments, so that a server's text stays text when Ansible templates it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+HEADER = "# Written by the stoker.laravel audit, which overwrites this file for as long as this line is here."
+ALWAYS = "# Adoption also replaces each program's stop, restart and log settings. Logs go to /var/log/queue-workers."
+NOT_TEXT = ("yes", "no", "on", "off", "true", "false", "null")
+
+
+class Reference(str):
+    """The name of a variable that holds the value."""
+
+
+@dataclass
+class Entry:
+    """A mapping, with comments above it (under None) and above its keys."""
+
+    values: dict[str, Any]
+    notes: dict[str | None, list[str]] = field(default_factory=dict)
+
+    def note(self, key: str | None, kind: str, text: str) -> None:
+        self.notes.setdefault(key, []).append(f"{kind}: {text}")
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, Entry):
+        return {key: plain(item) for key, item in value.values.items()}
+    return [plain(item) for item in value] if isinstance(value, list) else value
+
+
+def lines(apps: list[Entry], remarks: list[str]) -> list[str]:
+    listed = [line for app in apps for line in _item(app, "  ")]
+    return [ALWAYS, *_comments(remarks, ""), "queue_workers_apps:", *listed]
+
+
+def _item(entry: Entry, indent: str) -> Iterator[str]:
+    yield from _comments(entry.notes.get(None, []), indent)
+    inner = f"{indent}  "
+    for index, (key, value) in enumerate(entry.values.items()):
+        yield from _comments(entry.notes.get(key, []), inner)
+        start = f"{inner if index else f'{indent}- '}{key}:"
+        if isinstance(value, dict):
+            yield start
+            yield from (f"{inner}  {_scalar(name)}: {_scalar(item)}" for name, item in value.items())
+        elif value and isinstance(value, list) and isinstance(value[0], Entry):
+            yield start
+            yield from (line for item in value for line in _item(item, f"{inner}  "))
+        else:
+            yield f"{start} {_scalar(value)}"
+
+
+def _comments(texts: list[str], indent: str) -> list[str]:
+    return [f"{indent}# {''.join(char if char.isprintable() else ' ' for char in text)}" for text in texts]
+
+
+def _scalar(value: Any) -> str:
+    if isinstance(value, Reference):
+        return f'"{{{{ {value} }}}}"'
+    if isinstance(value, list):
+        return f"[{', '.join(map(_scalar, value))}]"
+    if not isinstance(value, str):
+        return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value)
+    if re.fullmatch(r"[A-Za-z/_][\w./-]*", value) and value.lower() not in NOT_TEXT:
+        return value
+    quoted = yaml.safe_dump(value, default_style='"', allow_unicode=True, width=float("inf")).strip()
+    return f"!unsafe {quoted}" if re.search(r"\{[{%#]|^#jinja2:", value) else quoted
