@@ -1,4 +1,4 @@
-"""Check one host. It never fails, so that the host has its place in the fleet's report."""
+"""Check one host. What is wrong with it is returned, not raised, so that it has its place in the fleet's report."""
 
 from __future__ import annotations
 
@@ -18,15 +18,21 @@ from ..plugin_utils.report import Result
 
 class ActionModule(Action):
     def act(self) -> Result:
+        own = self.role_settings("queue_status")
         try:
-            health = fleet.checked(self._apps())
+            health = fleet.checked(self._apps(own["apps"]))
         except (StokerError, AnsibleError) as error:
             health = fleet.unchecked(str(error), reachable=not isinstance(error, AnsibleConnectionFailure))
-        return {"changed": False, "health": health, "summary": fleet.summary(health)}
+        return {
+            "changed": False,
+            "health": health,
+            "summary": fleet.summary(health),
+            "passes": health["healthy"] or not own["fail"],
+        }
 
-    def _apps(self) -> list[AppHealth]:
-        own, settings = self.role_settings("queue_status"), self.settings(with_apps=False)
+    def _apps(self, own_list: object) -> list[AppHealth]:
+        settings = self.settings(with_apps=False)
         script = php_script(*HEALTH_SCRIPT) if settings.inspect else None
-        survey, subjects, chosen = self.installed(own["apps"], settings, script=script, vitals=True)
+        survey, subjects, chosen = self.installed(own_list, settings, script=script, vitals=True)
         seen = cast(Observation, survey)
         return [assess(seen, subject, chosen[subject.app["name"]], settings.strict) for subject in subjects]

@@ -24,6 +24,12 @@ class Status:
         return {process["name"]: process["state"] for process in self.app(name)["processes"]}
 
 
+@pytest.fixture(scope="session", autouse=True)
+def full_log(server):
+    """Gives cron something to rotate while the other tests run."""
+    server.sh("seq 1000 >> /var/log/queue-workers/shop/shop.scheduler.log")
+
+
 @pytest.fixture
 def status(server, variables, tmp_path):
     def run(*arguments, hosts=None):

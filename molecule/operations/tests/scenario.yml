@@ -29,6 +29,7 @@ variables:
       environment: {MARK: "tick $HOME 100%"}
       horizon: true
       scheduler: true
+      ignore: [queue-backlog]
       prune_failed: 72
       prune_batches: 72
     - name: later

@@ -73,7 +73,12 @@ def test_a_large_table_is_listed_and_pruned(server, run):
     assert "database:archive  Old  PDOException: {{ 7 * 7 }} ********" in listed
     assert "hunter2" not in listed
 
-    assert "shop: would prune 100000 failed jobs" in run("--check", action="prune", hours=24).ok().output
+    sql(server, "update failed_jobs set connection = 'renamed' where uuid = 'old-1'")
+    partly = run(action="retry", ids="old-1,old-2")
+    assert partly.rc == 2
+    assert re.search(r"retried 1 failed job\n.*could not retry 1 failed job.\n +old-1: InvalidArgument", partly.output)
+
+    assert "shop: would prune 99999 failed jobs" in run("--check", action="prune", hours=24).ok().output
     assert "shop: forgot 1 failed job" in run(action="forget", ids="old-7").ok().output
-    assert "shop: pruned 99999 failed jobs" in run(action="prune", hours=24, confirm="prune").ok().output
+    assert "shop: pruned 99998 failed jobs" in run(action="prune", hours=24, confirm="prune").ok().output
     assert failed_ids(server) == recent

@@ -27,7 +27,7 @@ def test_housekeeping_leaves_out_what_the_app_schedules(server):
 def test_the_monitor_runs_and_its_log_is_rotated(server):
     log = "/var/log/queue-workers/shop/shop.scheduler.log"
     server.wait_for(lambda: server.exists(f"{log}.0"), TWO_RUNS)
-    assert '50% "odd"' in server.sh(f"cat {log}*").stdout
+    server.wait_for(lambda: '50% "odd"' in server.sh(f"cat {log}*", check=False).stdout, TWO_RUNS)
     assert server.sh(f"stat -c '%U %a' {log} {log}.0").stdout == "shop 640\n" * 2
 
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 
 _ENDING = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ [A-Z]+ (exited|stopped): (\S+) \((.*)\)")
-_MEMORY_LIMIT = "exit status 12;"  # a worker that leaves between two jobs, as it was told to
+_PLANNED = ("exit status 0;", "exit status 12;")  # between two jobs; 12 is the memory limit
 
 
 def crashes(log: Iterable[str], now: float) -> dict[str, list[int]]:
@@ -15,7 +15,7 @@ def crashes(log: Iterable[str], now: float) -> dict[str, list[int]]:
     found: dict[str, list[int]] = {}
     for ending in filter(None, map(_ENDING.fullmatch, log)):
         when, event, name, how = ending.groups()
-        if event == "exited" and how.endswith("not expected") and not how.startswith(_MEMORY_LIMIT):
+        if event == "exited" and not how.startswith(_PLANNED):
             found.setdefault(name, []).append(int(now - time.mktime(time.strptime(when, "%Y-%m-%d %H:%M:%S"))))
         else:
             found.pop(name, None)

@@ -24,11 +24,12 @@ class Running:
     queues: list[QueueHealth]
 
     def programs(self, test: Callable[[ProcessHealth], object]) -> Iterator[tuple[str, list[ProcessHealth], str]]:
-        """Each program in which some processes pass the test, those processes, and their share in words."""
+        """Each program with processes that pass the test, those processes, and the start of a sentence on them."""
         for program in dict.fromkeys(process["program"] for process in self.processes):
             own = [process for process in self.processes if process["program"] == program]
             if some := list(filter(test, own)):
-                yield program, some, f"{len(some)} of {len(own)} processes" if own[1:] else "its process"
+                share = f"{len(some)} of {len(own)} processes" if own[1:] else "its process"
+                yield program, some, f"{share} {'are' if some[1:] else 'is'}"
 
 
 HEALTH = RuleSet[Running]()
@@ -48,7 +49,7 @@ def service_down(running: Running) -> Iterator[Problem]:
 def process_down(running: Running) -> Iterator[Problem]:
     for program, some, share in running.programs(lambda process: process["state"] in DOWN):
         yield Problem(
-            f"{share}: {', '.join(sorted({process['state'] for process in some}))}.",
+            f"{share} {', '.join(sorted({process['state'] for process in some}))}.",
             "Supervisor will not start it by itself.",
             "Run site. To keep a program stopped, stop it with the control playbook.",
             program,
@@ -59,7 +60,7 @@ def process_down(running: Running) -> Iterator[Problem]:
 def process_flapping(running: Running) -> Iterator[Problem]:
     for program, _, share in running.programs(lambda process: process["flapping"]):
         yield Problem(
-            f"{share}: crashing again and again.",
+            f"{share} crashing again and again.",
             "It does little or no work, and each crash may cut a job short.",
             "Read its log with the control playbook.",
             program,
@@ -71,7 +72,7 @@ def old_release(running: Running) -> Iterator[Problem]:
     current = readings.release_of(running.subject)
     for program, some, share in running.programs(lambda process: process["old_release"]):
         yield Problem(
-            f"{share}: still in {some[0]['release']}, while the app is {f'at {current}' if current else 'gone'}.",
+            f"{share} still in {some[0]['release']}, while the app is {f'at {current}' if current else 'gone'}.",
             "Jobs run on old code, from a folder that a later deploy may delete.",
             "Run the restart playbook, and make it the last step of each deploy.",
             program,

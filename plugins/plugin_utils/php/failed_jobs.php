@@ -87,7 +87,7 @@ function stoker_failed_find(array $filter, $limit)
 {
     if (stoker_failed_key()) {
         $last = (int) stoker_failed_table()->max('id');
-        $count = stoker_failed_query($filter)->where('id', '<=', $last)->count();
+        $count = stoker_failed_query($filter)->count();
         $jobs = stoker_failed_query($filter)->orderByDesc('id')->take($limit)->cursor();
     } else {
         $jobs = stoker_failed_collection($filter);

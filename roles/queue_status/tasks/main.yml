@@ -11,6 +11,4 @@
 - name: Fail if a host is not healthy
   ansible.builtin.fail:
     msg: "{{ queue_status_result.summary }}"
-  when:
-    - not queue_status_result.health.healthy | default(true)
-    - queue_status_fail | default(true) | bool
+  when: queue_status_result is not skipped and not queue_status_result.passes

@@ -118,6 +118,7 @@ def test_flapping(ages, expected):
         ("WARN exited: w_00 (terminated by SIGKILL; not expected)", {"w_00": [60, 10]}),
         ("WARN exited: w_01 (exit status 255; not expected)", {"w_00": [60], "w_01": [10]}),
         ("INFO exited: w_00 (exit status 0; expected)", {}),
+        ("WARN exited: w_00 (exit status 0; not expected)", {}),
         ("WARN exited: w_00 (exit status 12; not expected)", {}),
         ("INFO stopped: w_00 (exit status 0)", {}),
         ("INFO spawned: 'w_00' with pid 7", {"w_00": [60]}),
