@@ -23,7 +23,7 @@ build_ignore:
   - host_vars
   - hosts*
   - inventor*
-  - examples/inventory
+  - examples
   - molecule
   - pyproject.toml
   - requirements-dev.txt

@@ -1,4 +1,4 @@
-"""Times the cases of cases.py and prints a Markdown table."""
+"""Runs the chosen benchmarks and prints Markdown tables."""
 
 import argparse
 import fnmatch
@@ -7,40 +7,49 @@ import platform
 import sys
 from importlib.metadata import version
 
+from benchmarks import promise
 from benchmarks.cases import CASES
-from benchmarks.measure import Row, measure
+from benchmarks.inspection import measure_inspection
+from benchmarks.measure import HEADER, measure
 from harness import images
 
+QUICK = ["site-3", "site-30"]
 
-def table_line(case: str, row: Row) -> str:
-    """One step's figures."""
-    baseline = f"{row.baseline:.2f} s | {row.baseline / row.seconds:.1f}x" if row.baseline else "- | -"
-    ping = f"{row.ping:.2f} s | {row.seconds / row.ping:.1f}x"
-    return f"| {case} | {row.label} | {row.seconds:.2f} s | {baseline} | {ping} |"
+
+def inspection() -> promise.Table:
+    rows = [(label, f"{added:.2f} s", f"{target:g} s") for label, added, target in measure_inspection()]
+    return [("App", "Inspection adds", "Target"), *rows]
+
+
+OTHERS = {"inspection": inspection, "wait": promise.wait, "outage": promise.outage, "faults": promise.faults}
+
+
+def show(table: promise.Table) -> None:
+    header, *rows = table
+    print("\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]), end="\n\n", flush=True)
 
 
 def main() -> None:
-    """Measure the chosen cases."""
+    known = [*CASES, *OTHERS]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("patterns", nargs="*", default=["*"], help=f"names or globs of: {', '.join(CASES)}")
-    options = parser.parse_args()
-    if unknown := [pattern for pattern in options.patterns if not fnmatch.filter(CASES, pattern)]:
-        parser.error(f"no case {', '.join(unknown)}; there are: {', '.join(CASES)}")
-
-    lines = []
-    for name, case in CASES.items():
-        if any(fnmatch.fnmatch(name, pattern) for pattern in options.patterns):
-            print(name, file=sys.stderr)
-            lines += [table_line(name, row) for row in measure(case, options.rounds)]
+    parser.add_argument("patterns", nargs="*", default=QUICK, help=f"all, or names or globs of: {', '.join(known)}")
+    patterns = ["*" if pattern == "all" else pattern for pattern in parser.parse_args().patterns]
+    if unknown := [pattern for pattern in patterns if not fnmatch.filter(known, pattern)]:
+        parser.error(f"no case {', '.join(unknown)}; there are: {', '.join(known)}")
+    chosen = [name for name in known if any(fnmatch.fnmatch(name, pattern) for pattern in patterns)]
 
     print(
-        f"\nMedians of {options.rounds}, over SSH with pipelining: ansible-core {version('ansible-core')}, "
-        f"{images.select().name}, {os.cpu_count()} {platform.machine()} cores shared by controller and server.\n"
+        f"ansible-core {version('ansible-core')} over SSH to {images.select().name}; "
+        f"{os.cpu_count()} {platform.machine()} cores shared by controller and servers.\n"
     )
-    print("| Case | Run | Collection | Baseline | Speed-up | Ping | Collection / ping |")
-    print("| --- | --- | ---: | ---: | ---: | ---: | ---: |")
-    print("\n".join(lines))
+    rows = []
+    for name in filter(CASES.__contains__, chosen):
+        print(name, file=sys.stderr)
+        rows += measure(name, CASES[name])
+    if rows:
+        show([HEADER, *rows])
+    for name in filter(OTHERS.__contains__, chosen):
+        show(OTHERS[name]())
 
 
 if __name__ == "__main__":

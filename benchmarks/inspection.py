@@ -1,4 +1,4 @@
-"""What inspection adds to a run: `python -m benchmarks.inspection`."""
+"""What inspection adds to a run."""
 
 import io
 import statistics
@@ -85,8 +85,3 @@ def measure_inspection(rounds: int = 5) -> list[tuple[str, float, float]]:
             server.sh(f"tar -xC {release}/app", stdin=classes(count, jobs))
             rows.append((label, added_seconds(server, f"app{index}", rounds), target))
     return rows
-
-
-if __name__ == "__main__":
-    for label, added, target in measure_inspection():
-        print(f"{label}: {added:.2f} s (target {target:g} s)")

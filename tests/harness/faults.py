@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from harness.server import Server
@@ -34,11 +34,11 @@ class Tally:
 class FaultRun:
     """Each disruption begins while both drivers are in a slow job, and `batch` quick ones come in for each."""
 
-    def __init__(self, server: Server, batch: int, slow: float) -> None:
+    def __init__(self, server: Server, batch: int, slow: float, env: Mapping[str, object] = ENV) -> None:
         self.server, self.batch, self.slow = server, batch, slow
         self.jobs: dict[str, list[str]] = {driver: [] for driver in DRIVERS}
         self.random = random.Random(1)
-        server.deploy(APP, env=ENV)
+        server.deploy(APP, env=env)
         server.play("site.yml", variables()).ok()
 
     def disruptions(self) -> dict[str, Callable[[], object]]:
@@ -49,6 +49,7 @@ class FaultRun:
             "deploy": lambda: (server.deploy(APP), server.play("stoker.laravel.restart", variables()).ok()),
             "interrupted scale down": self._interrupted,
             "Supervisor restart": lambda: server.sh("systemctl restart supervisor"),
+            "package upgrade": lambda: server.sh("apt-get install -y --reinstall supervisor"),
             "reboot": server.reboot,
         }
 

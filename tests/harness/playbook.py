@@ -6,8 +6,10 @@ import re
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -29,6 +31,7 @@ class PlayResult:
     rc: int
     output: str
     seconds: float
+    megabytes: int = 0  # the peak of the controller's largest process
 
     @property
     def changed(self) -> int:
@@ -60,6 +63,14 @@ class Run:
                 stderr=output,
                 start_new_session=True,
             )
+        self._result: Future[PlayResult] = Future()
+        threading.Thread(target=self._reap, daemon=True).start()
+
+    def _reap(self) -> None:
+        _, status, usage = os.wait4(self._process.pid, 0)
+        self._process.returncode = os.waitstatus_to_exitcode(status)
+        seconds = time.monotonic() - self._started
+        self._result.set_result(PlayResult(self._process.returncode, self.output, seconds, usage.ru_maxrss >> 10))
 
     @property
     def output(self) -> str:
@@ -69,16 +80,15 @@ class Run:
     @property
     def running(self) -> bool:
         """Whether it has not ended yet."""
-        return self._process.poll() is None
+        return not self._result.done()
 
     def wait(self, timeout: float = 600) -> PlayResult:
         """Wait for the end. A run that takes longer is killed."""
         try:
-            rc = self._process.wait(timeout)
+            return self._result.result(timeout)
         except BaseException:
             print(self.kill().output)
             raise
-        return PlayResult(rc, self.output, time.monotonic() - self._started)
 
     def kill(self, signal_number: int = signal.SIGKILL) -> PlayResult:
         """Signal the run and its workers. `Server.disconnect` also cuts the SSH connection."""

@@ -3,7 +3,7 @@
 import time
 
 from harness import wait_for
-from harness.faults import APP, DRIVERS, FaultRun, Tally, variables
+from harness.faults import APP, DRIVERS, ENV, FaultRun, Tally, variables
 
 
 def running(server):
@@ -11,13 +11,12 @@ def running(server):
 
 
 def test_no_job_is_lost_cut_short_or_repeated(server):
-    assert FaultRun(server, batch=20, slow=6).run() == dict.fromkeys(DRIVERS, Tally(132, 0, 0, 0))
+    assert FaultRun(server, batch=20, slow=6).run() == dict.fromkeys(DRIVERS, Tally(154, 0, 0, 0))
 
 
 def test_workers_heal_after_an_outage_that_lasts_through_a_boot(new_server):
     server = new_server()
-    run = FaultRun(server, batch=10, slow=1)
-    server.deploy(APP, env={"CACHE_STORE": "redis", "DB_QUEUE_RETRY_AFTER": 30, "REDIS_QUEUE_RETRY_AFTER": 30})
+    run = FaultRun(server, batch=10, slow=1, env={**ENV, "CACHE_STORE": "redis"})
     run.load()
     server.sh(f"systemctl disable {server.store}")
     server.reboot()

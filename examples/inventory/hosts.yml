@@ -1,0 +1,7 @@
+---
+queues:
+  hosts:
+    worker1.example.com:
+    worker2.example.com:
+  vars:
+    ansible_user: deploy

@@ -1,0 +1,6 @@
+---
+- name: Provision the queues
+  hosts: all
+  gather_facts: false
+  roles:
+    - stoker.laravel.queue_workers
