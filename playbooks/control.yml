@@ -11,4 +11,5 @@
     - name: Control the programs
       ansible.builtin.import_role:
         name: stoker.laravel.queue_control
+        rolespec_validate: false # the role checks its variables itself
       when: query('ansible.builtin.varnames', '^queue_(workers|control)_apps$') | length > 0

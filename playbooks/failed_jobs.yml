@@ -10,4 +10,5 @@
     - name: Manage the failed jobs
       ansible.builtin.import_role:
         name: stoker.laravel.queue_failed_jobs
+        rolespec_validate: false # the role checks its variables itself
       when: query('ansible.builtin.varnames', '^queue_(workers|failed_jobs)_apps$') | length > 0

@@ -11,4 +11,5 @@
     - name: Restart the apps
       ansible.builtin.import_role:
         name: stoker.laravel.queue_restart
+        rolespec_validate: false # the role checks its variables itself
       when: query('ansible.builtin.varnames', '^queue_(workers|restart)_apps$') | length > 0

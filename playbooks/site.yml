@@ -11,4 +11,5 @@
     - name: Provision the apps
       ansible.builtin.import_role:
         name: stoker.laravel.queue_workers
+        rolespec_validate: false # the role checks its variables itself
       when: query('ansible.builtin.varnames', '^queue_workers_apps$') | length > 0

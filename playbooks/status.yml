@@ -10,3 +10,4 @@
     - name: Check the apps
       ansible.builtin.import_role:
         name: stoker.laravel.queue_status
+        rolespec_validate: false # the role checks its variables itself

@@ -11,5 +11,6 @@
     - name: Validate the apps
       ansible.builtin.import_role:
         name: stoker.laravel.queue_workers
+        rolespec_validate: false # the role checks its variables itself
         tasks_from: validate
       when: query('ansible.builtin.varnames', '^queue_workers_apps$') | length > 0

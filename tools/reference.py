@@ -12,8 +12,9 @@ ROOT = Path(__file__).resolve().parents[1]
 TITLES = {"queue_workers_apps": "An app", "workers": "A worker", "horizon": "Horizon"}
 HEAD = """# Options
 
-Generated from each role's `meta/argument_specs.yml` by `tools/reference.py`. `ansible-doc -t role stoker.laravel.ROLE`
-shows the same. An empty key counts as left out, numbers and booleans may be quoted, and one item may stand for a list."""
+Generated from each role's `meta/argument_specs.yml` by `tools/reference.py`.
+`ansible-doc -t role stoker.laravel.ROLE` shows the same. An empty key counts as left out, numbers and booleans may be
+quoted, and one item may stand for a list."""
 
 
 def prose(description: str | list[str]) -> str:

@@ -36,7 +36,7 @@ class ActionModule(Action):
         findings = planning.findings_of(subjects, survey, leaving, settings)
         lines = report.chains(subjects) if validate_only else _held(subjects, survey)
         result = report.verdict(self.host, findings, lines)
-        if schedulers := {app["name"]: app["ignore"] for app in wanted if app["scheduler"]}:
+        if schedulers := [app["name"] for app in wanted if app["scheduler"]]:
             result["schedulers"] = schedulers
         if survey and not validate_only and not result.get("failed"):
             change = planning.site_change(subjects, leaving, survey, settings.inspect)

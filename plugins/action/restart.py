@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ..module_utils.model import StokerError
-from ..plugin_utils import planning, report
+from ..plugin_utils import planning, report, selection
 from ..plugin_utils.action import Action
 from ..plugin_utils.pending import pending
 from ..plugin_utils.report import Result
@@ -15,12 +14,7 @@ class ActionModule(Action):
     def act(self) -> Result:
         own, settings = self.role_settings("queue_restart"), self.settings(with_apps=False)
         survey, subjects, chosen = self.installed(own["apps"], settings)
-        deployed = [subject for subject in subjects if subject.found and subject.found["deployed"]]
-        for subject in subjects:
-            if subject not in deployed and (own["apps"] is not None or settings.only or not deployed):
-                raise StokerError(
-                    f"{subject.app['name']} is not deployed: {subject.app['path']}/artisan does not exist."
-                )
+        deployed = selection.deployed(subjects, named=own["apps"] is not None or bool(settings.only))
         verdict = report.verdict(self.host, planning.findings_of(subjects, survey, [], settings), [], CONSEQUENCE)
         if verdict.get("failed"):
             return verdict

@@ -231,7 +231,11 @@ class Survey(TypedDict):
     apps: dict[str, AppFacts]
 
 
-class Inspection(TypedDict):
+class _Extras(TypedDict, total=False):
+    vitals: bool  # also watch the processes, and answer with an Observation
+
+
+class Inspection(_Extras):
     """What to inspect."""
 
     apps: list[App]

@@ -20,7 +20,7 @@ ROLES = sorted(path.name for path in (ROOT / "roles").iterdir())
 
 def run(folder, *command, **variables):
     env = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "MOLECULE_"))}
-    env |= {"ANSIBLE_HOME": str(folder / "home"), **variables}
+    env |= {"ANSIBLE_HOME": str(folder / "home"), "ANSIBLE_NOCOLOR": "1", **variables}
     done = subprocess.run(
         command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
     )
@@ -57,7 +57,7 @@ def test_the_tarball_holds_only_the_product(tarball):
 def test_the_docs_of_every_role_and_plugin(tarball, tmp_path):
     run(tmp_path, TOOLS / "ansible-galaxy", "collection", "install", tarball)
     pages = run(tmp_path, TOOLS / "ansible-doc", "-t", "role", *(f"stoker.laravel.{role}" for role in ROLES))
-    assert pages.count("ENTRY POINT: *main*") + pages.count("ENTRY POINT: main") == len(ROLES)
+    assert pages.count("ENTRY POINT: *main*") == len(ROLES)
     assert "longest_job" in run(tmp_path, TOOLS / "ansible-doc", "-t", "filter", "stoker.laravel.validate_timeouts")
     assert {path.name for path in ROOT.glob("plugins/action/*.py")} <= {
         path.name for path in ROOT.glob("plugins/modules/*.py")
@@ -96,7 +96,9 @@ def test_every_playbook_and_the_roles(core, tarball, new_server, tmp_path):
 
     def play(*arguments):
         output = run(tmp_path, tools / "ansible-playbook", "-i", inventory, "-e", "@secret.yml", *vault, *arguments)
-        assert "WARNING" not in output
+        # 2.16 warns about the task that it adds itself to any role with argument specs.
+        cores_own = output.count("WARNING]: Using a mapping for `action`") if oldest and OWN_PLAY in arguments else 0
+        assert output.count("WARNING") == cores_own
         assert "s3cret" not in output
         return output
 

@@ -8,14 +8,13 @@ from harness.paths import TOOLS
 
 SHOP = {"name": "shop", "path": "/srv/shop/current"}
 LONG = {"name": "long", "connection": "database-long", "timeout": 900, "retry_after": 960, "stopwaitsecs": 930}
+LOGIN_RECORDS = ("/var/lib/systemd/", "/var/lib/wtmpdb/", "/var/lib/lastlog/")
 
 
 def state(server):
-    listing = "find /etc /usr/local /var/lib /home /var/log/queue-workers /run/queue-workers -type f"
-    return server.sh(
-        f"{listing} -not -path '/var/lib/systemd/*' -not -path '/var/lib/wtmpdb/*' -not -path '/var/lib/lastlog/*' -printf '%p %s %T@\\n' | sort",
-        check=False,
-    ).stdout
+    folders = "/etc /usr/local /var/lib /home /var/log/queue-workers /run/queue-workers"
+    files = server.sh(f"find {folders} -type f -printf '%p %s %T@\\n'", check=False).stdout.splitlines()
+    return sorted(file for file in files if not file.startswith(LOGIN_RECORDS))
 
 
 @pytest.fixture

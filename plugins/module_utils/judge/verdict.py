@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..health.rules import HEALTH
 from .app_rules import APPS
 from .findings import RULES, Finding
 from .horizon_rules import HORIZON
@@ -14,7 +15,7 @@ from .programs import Subject
 from .schedule import SCHEDULE
 from .worker_rules import WORKERS
 
-__all__ = ["RULES", "judge_app", "judge_host"]
+__all__ = ["HEALTH", "RULES", "judge_app", "judge_host"]
 
 
 def judge_app(subject: Subject) -> Iterator[Finding]:

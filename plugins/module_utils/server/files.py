@@ -55,6 +55,9 @@ def put(wanted: dict[str, File | None]) -> list[str]:
             write(file)
         else:
             os.unlink(path)
+            if path.startswith(f"{layout.LIB}/"):
+                with contextlib.suppress(OSError):  # not empty
+                    os.removedirs(os.path.dirname(path))
     return changed
 
 

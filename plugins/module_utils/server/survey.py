@@ -7,6 +7,7 @@ import json
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, cast
 
 from .. import layout
@@ -149,7 +150,7 @@ def inspect_app(app: App, request: Inspection, inherited: dict[str, str], may_bo
     facts: AppFacts = {
         "deployed": os.path.isfile(f"{release}/artisan"),
         "release": release,
-        "linked": os.path.islink(app["path"]) or app["name"] in request["releases"],
+        "linked": _through_a_release_link(app["path"]) or app["name"] in request["releases"],
         "account": who,
         "storage_owner": accounts.user_name(os.stat(storage).st_uid) if os.path.exists(storage) else None,
         "php": find_php(app["php"]),
@@ -181,6 +182,11 @@ def inspect_app(app: App, request: Inspection, inherited: dict[str, str], may_bo
             else:
                 facts["boot"] = boot
     return facts
+
+
+def _through_a_release_link(path: str) -> bool:
+    """The path is a link, or lies below one called current, as in a monorepo."""
+    return os.path.islink(path) or any(up.name == "current" and up.is_symlink() for up in Path(path).parents)
 
 
 def foreign_cron(path: str) -> list[str]:

@@ -9,8 +9,8 @@ function stoker_polled_queues(array $facts)
     foreach (array_merge($request['workers'], $request['horizon'] ? $facts['horizon']['supervisors'] ?? [] : []) as $poller) {
         $named = $poller['connection'] ?: $facts['default'];
         $popped = $facts['connections']->{$named}['first'] ?? $named;
-        if ($config = $facts['connections']->{$popped} ?? null) {
-            $names = $poller['queue'] ?: ($config['queue'] ?: 'default');
+        if (isset($facts['connections']->{$popped})) {
+            $names = $poller['queue'] ?: ($facts['connections']->{$named}['queue'] ?: 'default');
             foreach (is_array($names) ? $names : explode(',', $names) as $name) {
                 $queues["$popped:$name"] = ['named' => $named, 'popped' => $popped, 'name' => $name, 'supervisor' => $poller['name'] ?? null];
             }
