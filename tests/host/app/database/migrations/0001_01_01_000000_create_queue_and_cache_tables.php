@@ -9,7 +9,9 @@ return new class extends Migration
 {
     public function up(): void
     {
-        DB::select('pragma journal_mode = wal');
+        if (DB::getDriverName() === 'sqlite') {
+            DB::select('pragma journal_mode = wal');
+        }
 
         Schema::create('jobs', function (Blueprint $table) {
             $table->id();
