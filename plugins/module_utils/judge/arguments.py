@@ -47,6 +47,8 @@ def _option(read: Arguments, name: str, value: str | None) -> None:
     elif name in NAMES and "=" in (value or ""):
         read["problems"].append(f"the value of --{name} is not a name")
     elif name not in GLOBAL_FLAGS:
+        if name == "queue" and re.search(r"\s,|,\s", value or ""):
+            read["problems"].append("a space beside a comma in --queue counts as part of the queue's name")
         read["options"][name] = (value or "") if name in NAMES else ""
 
 

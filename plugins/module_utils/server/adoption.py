@@ -9,7 +9,8 @@ import time
 from .. import layout
 from ..model import File
 from . import files
-from .config import Config, library
+from .config import Config, Section, library, load
+from .daemon import Daemon
 
 _HEADER = re.compile(r"^\ufeff?[ \t]*\[([^\]\r\n]+)\]", re.M)
 _MEMBERS = re.compile(r"^([ \t]*)programs[ \t]*[=:][^\r\n]*(?:\r?\n\1[ \t]+\S[^\r\n]*)*", re.M | re.I)
@@ -31,31 +32,40 @@ def without(text: str, headers: set[str], members: dict[str, list[str]]) -> str:
     return kept
 
 
-def take_over(config: Config, names: list[str], gone: list[str]) -> tuple[dict[str, File | None], dict[str, list[str]]]:
-    """The files without these programs and those already `gone`, and the processes to stop in each group."""
-    if not names:
-        return {}, {}
-    sections = [
+def _sections(config: Config, names: list[str]) -> list[Section]:
+    return [
         section
         for section in config.sections
-        if section.name in names + gone and not layout.ownership(section.file, config.texts[section.file])[0]
+        if section.name in names and not layout.ownership(section.file, config.texts[section.file])[0]
     ]
-    headers, members = {section.header for section in sections}, {}
+
+
+def remaining(config: Config, originals: list[File], names: list[str]) -> dict[str, File | None]:
+    """Each file without these programs; None if no section is left."""
+    sections = _sections(config, names)
+    groups = filter(config.parser.has_section, {f"group:{section.group}" for section in sections})
+    split = library("datatypes").list_of_strings
+    members = {
+        group: [name for name in split(config.parser.get(group, "programs")) if name not in names] for group in groups
+    }
+    headers = {section.header for section in sections} | {group for group, left in members.items() if not left}
+    texts = [(file, without(file["text"], headers, members)) for file in originals]
+    return {
+        file["path"]: {**file, "text": text} if text == file["text"] or _HEADER.search(text) else None
+        for file, text in texts
+    }
+
+
+def take_over(config: Config, names: list[str], gone: list[str]) -> tuple[dict[str, File | None], dict[str, list[str]]]:
+    """The files that lose these programs, also without those already `gone`; and the processes to stop by group."""
+    originals = [file for file in map(files.read, config.texts if names else []) if file]
+    if not originals:
+        return {}, {}
+    before, after = remaining(config, originals, gone), remaining(config, originals, names + gone)
     processes: dict[str, list[str]] = {}
-    for section in sections:
-        if section.name in names:
-            processes.setdefault(section.group, []).extend(process.name for process in section.processes)
-        group = f"group:{section.group}"
-        if config.parser.has_section(group):
-            listed = library("datatypes").list_of_strings(config.parser.get(group, "programs"))
-            members[group] = [name for name in listed if name not in names + gone]
-    headers.update(group for group, left in members.items() if not left)
-    wanted: dict[str, File | None] = {}
-    for file in filter(None, map(files.read, config.texts if sections else [])):
-        text = without(file["text"], headers, members)
-        if text != file["text"]:
-            wanted[file["path"]] = {**file, "text": text} if _HEADER.search(text) else None
-    return wanted, processes
+    for section in _sections(config, names):
+        processes.setdefault(section.group, []).extend(process.name for process in section.processes)
+    return {path: file for path, file in after.items() if file != before[path]}, processes
 
 
 def back_up(paths: list[str]) -> list[str]:
@@ -66,3 +76,15 @@ def back_up(paths: list[str]) -> list[str]:
         if not os.path.exists(copies[-1]):
             files.write({"path": copies[-1], "text": file["text"], "mode": 0o600, "owner": "root"})
     return copies
+
+
+def clear_away(groups: list[str], daemon: Daemon) -> list[str]:
+    """Remove the groups that several apps have emptied between them, and tell of those that keep other members."""
+    staying = {section.group for section in load().sections}
+    loaded = {process["group"] for process in daemon.processes()}
+    return [
+        f"the group '{group}' lists the adopted programs as STOPPED until `supervisorctl update {group}`, "
+        "which restarts its other members"
+        for group in groups
+        if group in loaded and (group in staying or not daemon.remove(group))
+    ]

@@ -45,12 +45,13 @@ def propose(cases: list[Case], host: Discovery, margin: int) -> list[Entry]:
         name = _free_app_name(members[0], app_names, taken)
         app_names.add(name)
         taken.add(f"{name}-horizon")
+        members.sort(key=lambda case: (not _kept([case]), case.found["root"], bool(case.installation["current"])))
         entry = _app(name, members, taken)
         programs += [f"{name}-{worker.values['name']}" for worker in entry.values.get("workers", [])]
         programs.append(f"{name}-horizon")
         if folder in managers:
             entry.note(None, TO_DO, f"the app '{managers[folder]}' already manages this path. Merge the two entries.")
-        for problem in _objections(entry, members[0], margin):
+        for problem in _objections(entry, members, margin):
             entry.note(None, TO_DO, f"site refuses this. {problem}")
         entries.append(entry)
     return entries
@@ -88,7 +89,7 @@ def _free_app_name(case: Case, apps: set[str], taken: set[str]) -> str:
 
 
 def _app(name: str, members: list[Case], taken: set[str]) -> Entry:
-    members.sort(key=lambda case: (case.found["root"], bool(case.installation["current"])))
+    """The first of the `members` decides what an app has only one of."""
     first = members[0]
     user, php = first.installation["user"], first.installation["php"]
     entry = Entry({"name": name, "path": _path(first), "user": user or "CHANGE-ME"})
@@ -99,7 +100,9 @@ def _app(name: str, members: list[Case], taken: set[str]) -> Entry:
         entry.note("user", MENDED, "was root. Give this user the files that root has left in storage.")
     if any(case.installation["current"] for case in members):
         entry.note("path", MENDED, "was one release.")
-    kept = [case for case in members if case.found["autostart"] or case.found["running"]]
+    if not first.installation["facts"]["deployed"]:
+        entry.note("path", TO_DO, "there is no artisan here. Mend the old program's path, and audit again.")
+    kept = _kept(members)
     horizons = [case for case in kept if not case.program.worker]
     for case in members:
         why = _why_dropped(case, horizons)
@@ -115,8 +118,12 @@ def _app(name: str, members: list[Case], taken: set[str]) -> Entry:
     return entry
 
 
+def _kept(cases: list[Case]) -> list[Case]:
+    return [case for case in cases if case.found["autostart"] or case.found["running"]]
+
+
 def _why_dropped(case: Case, horizons: list[Case]) -> str | None:
-    if not case.found["autostart"] and not case.found["running"]:
+    if not _kept([case]):
         return "it has autostart=false and does not run"
     return "an app has one Horizon" if any(case is other for other in horizons[1:]) else None
 
@@ -135,8 +142,6 @@ def _losses(case: Case, first: Case) -> Iterator[str]:
         yield "the other commands of its shell line."
     if options := [f"--{name}" for name in case.options if name not in CARRIED + HANDLED]:
         yield f"the options {', '.join(options)}."
-    if "environment" in case.options:
-        yield f"--environment. Set 'env' => '{case.options['environment']}' in config/horizon.php if APP_ENV differs."
     if found["arguments"]["problems"]:
         yield "the part of its command that is wrong."
     if keys := [key for key in ("umask", "priority", "stdout_syslog", "stderr_syslog") if key in found["keys"]]:
@@ -182,6 +187,8 @@ def _waits_enough(chain: Chain, timeout: int) -> bool:
 def _set_horizon(entry: Entry, case: Case) -> None:
     wait = case.found["stopwaitsecs"]
     entry.values["horizon"] = {"stopwaitsecs": wait}
+    if (chosen := case.options.get("environment")) not in (None, case.subject.boot.get("environment")):
+        entry.note("horizon", TO_DO, f"in place of --environment, set 'env' => '{chosen}' in config/horizon.php.")
     if not all(_waits_enough(lane.chain, lane.chain.timeout.value) for lane in case.program.lanes):
         entry.values["horizon"] = True
         entry.note("horizon", MENDED, f"stopwaitsecs was {wait}, and is now derived from Horizon's plan.")
@@ -235,13 +242,19 @@ def _mend(entry: Entry, case: Case) -> None:
             values[key] = None
 
 
-def _objections(entry: Entry, first: Case, margin: int) -> list[str]:
+def _objections(entry: Entry, members: list[Case], margin: int) -> list[str]:
     """What `site` would still refuse."""
     try:
         app = read_settings({"queue_workers_apps": [plain(entry)]}).apps[0]
     except StokerError as error:
         return [line.removeprefix("- ") for line in str(error).splitlines()[1:]]
-    if not first.installation["user"]:
+    if not members[0].installation["user"]:
         return []
-    findings = settle(judge_app(resolve(app, first.installation["facts"], margin)), {}, strict=False)
+    kept = _kept(members)
+    workers = zip(app["workers"], (case for case in kept if case.program.worker), strict=True)
+    facts = next((case for case in kept if not case.program.worker), members[0]).installation["facts"].copy()
+    facts["worker_boots"] = {worker["name"]: case.installation["facts"]["boot"] for worker, case in workers}
+    if any("environment" in case.options for case in kept):  # the plan that was read is not the one that will run
+        app["horizon"] = None
+    findings = settle(judge_app(resolve(app, facts, margin)), {}, strict=False)
     return [f"{each.where}: {each.what} {each.fix}  [{each.id}]" for each in findings if each.severity == ERROR]

@@ -28,6 +28,7 @@ STOP = {"timeout-stopwaitsecs", "retry-after-stopwaitsecs"}
         ({"arguments": "--env=production --daemon -v"}, "pass", set()),
         ({"arguments": "rediss"}, "fail", {"connection-unknown"}),
         ({"arguments": "sqs"}, "unknown", {"retry-after-undeclared"}),
+        ({"arguments": "--queue='high, low'"}, "fail", {"command-invalid"}),
         ({"arguments": "--once"}, "fail", {"worker-once"}),
         ({"arguments": "\\\n  --tries=3"}, "fail", {"command-invalid"}),
         ({"stopwaitsecs": None}, "fail", STOP),
@@ -82,7 +83,8 @@ def test_a_finding_has_its_line_and_its_edit(site):
         f"fail: w ({site.folder}/conf.d/0.conf:3)",
         "  error: line 4: timeout 100 s is not 5 s below retry_after 90 s (connection 'database', read from the app).",
         "    A slow job would be handed to a second worker while the first still runs it.",
-        "    Set --timeout to 85 or less, or raise that connection's retry_after to 105 or more.  [timeout-retry-after]",
+        "    Set --timeout to 85 or less, or raise that connection's retry_after to 105 or more."
+        "  [timeout-retry-after]",
         "  error: line 9: stopwaitsecs 95 s (line 9) is less than timeout 100 s + margin 5 s.",
         "    A stop or restart would kill a slow job half way.",
         "    Write stopwaitsecs=120.  [timeout-stopwaitsecs]",
