@@ -1,6 +1,6 @@
 ---
 - name: Provision Laravel queue workers
-  hosts: all
+  hosts: "{{ 'all' if groups.all else 'localhost' }}" # an empty inventory must fail, not pass
   become: true
   gather_facts: false
   serial: "{{ queue_workers_serial | default(0) }}"

@@ -1,6 +1,6 @@
 ---
 - name: Check the health of Laravel queues
-  hosts: all
+  hosts: "{{ 'all' if groups.all else 'localhost' }}" # an empty inventory must fail, not pass
   become: true
   gather_facts: false
   tasks:

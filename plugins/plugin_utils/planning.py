@@ -90,7 +90,7 @@ def _recycles(program: Program) -> bool:
 
 
 def site_change(subjects: list[Subject], leaving: list[str], survey: Survey, inspect: bool) -> Change:
-    change = service_change() if subjects else change_of([])
+    change = service_change() if subjects or leaving else change_of([])
     change["files"] += [render.launcher()] if subjects else []
     change["apps"] = [{**app_change(name), "whole": True} for name in leaving]
     for subject in subjects:

@@ -1,6 +1,7 @@
 """Horizon under the launcher. The tests' ids say whether it is the real package or the stand-in."""
 
 import os
+import re
 
 import pytest
 
@@ -42,7 +43,7 @@ def test_a_long_job_stalls_no_deploy_and_survives_a_stop(server, variables, fast
     assert server.sh("pgrep -u api -f 'horizon( |$|:work|:supervisor)'", check=False).stdout == ""
 
 
-def test_a_deploy_on_web1_leaves_web10_alone(new_server, variables, _horizon):
+def test_a_deploy_on_web1_leaves_web10_alone_and_serial_takes_turns(new_server, variables, _horizon):
     hosts = [new_server(hostname=name) for name in ("web1", "web10")]
     for host in hosts:
         host.deploy("api", horizon=True, env={"CACHE_STORE": "array"})
@@ -50,3 +51,14 @@ def test_a_deploy_on_web1_leaves_web10_alone(new_server, variables, _horizon):
     before = [host.processes() for host in hosts]
     play(dict.fromkeys(hosts, variables), "stoker.laravel.restart", "--limit", "web1").ok()
     assert [host.processes() == old for host, old in zip(hosts, before, strict=True)] == [False, True]
+
+    releases = [host.deploy("api", horizon=True) for host in hosts]
+    output = play(dict.fromkeys(hosts, variables), "stoker.laravel.restart", "-e", "queue_workers_serial=1").ok().output
+    assert re.findall(r"^(PLAY \[|changed: \[\w+)", output, re.M) == [
+        "PLAY [",
+        "changed: [web1",
+        "PLAY [",
+        "changed: [web10",
+    ]
+    for host, release in zip(hosts, releases, strict=True):
+        assert host.wait_for_jobs("api", host.dispatch("api"))[-1].release in release

@@ -21,3 +21,9 @@ def test_a_deploy_in_maintenance_mode_passes_and_workers_come_back(server, varia
     server.artisan("shop", "up")
     [job] = server.dispatch("shop")
     assert server.wait_for_jobs("shop", [job])[-1].release in release
+
+
+def test_a_worker_that_stayed_up_takes_jobs_again_when_redis_is_back(server):
+    server.sh(f"systemctl stop {server.store}; sleep 4; systemctl start {server.store}")
+    [job] = server.dispatch("shop", connection="redis")
+    assert server.wait_for_jobs("shop", [job]).events(job) == ["start", "end"]

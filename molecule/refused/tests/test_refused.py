@@ -1,10 +1,12 @@
 """Refused, nothing written; and the first run on a bare server."""
 
+import json
+import os
 import subprocess
 
 import pytest
 
-from harness.paths import TOOLS
+from harness.paths import ROOT, TOOLS
 
 SHOP = {"name": "shop", "path": "/srv/shop/current"}
 LONG = {"name": "long", "connection": "database-long", "timeout": 900, "retry_after": 960, "stopwaitsecs": 930}
@@ -67,6 +69,14 @@ def test_no_host_with_apps_is_an_error(untouched):
     assert "No host has queue_workers_apps" in result.output
 
 
+def test_an_empty_inventory_is_an_error():
+    command = [TOOLS / "ansible-playbook", "site.yml", "-i", ",", "-e", json.dumps({"queue_workers_apps": [SHOP]})]
+    env = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+    done = subprocess.run(command, cwd=ROOT, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    assert done.returncode == 2
+    assert b"Name an inventory with -i" in done.stdout
+
+
 def test_validate_without_inspection_opens_no_connection(untouched):
     variables = {"queue_workers_apps": [SHOP], "queue_workers_inspect": False}
     result = untouched.play("stoker.laravel.validate", variables, "-e", "ansible_ssh_executable=/bin/false").ok()
@@ -115,6 +125,10 @@ def test_without_systemd_and_with_a_stale_index_then_with_other_peoples_files(ne
     server.deploy("shop")
     server.make_apt_index_stale()
     variables = {"queue_workers_apps": [SHOP]}
+    server.write("/etc/supervisor/conf.d/early.conf", "[program:shop-worker]\ncommand=/bin/true\n")
+    assert "early.conf already has a program 'shop-worker'" in server.play("site.yml", variables).output
+    assert not server.exists("/etc/supervisor/conf.d/shop-worker.conf")
+    server.sh("rm /etc/supervisor/conf.d/early.conf")
     server.play("site.yml", variables).ok()
     assert [process.state for process in server.processes().values()] == ["RUNNING", "RUNNING"]
     assert server.play("site.yml", variables).ok().changed == 0

@@ -64,6 +64,7 @@ def _write(change: Change) -> tuple[list[Transaction], Config]:
     for app in change["apps"]:
         transactions.append(Transaction(app, owned.get(app["name"], {}), config, transactions))
         overlay.update({path: file["text"] if file else None for path, file in transactions[-1].wanted.items()})
+    _refuse_clashes(change, config)
     for broken in load(overlay).broken if overlay else []:
         raise StokerError(f"Supervisor could not load {broken['file']}: {broken['problem']}. No program was changed.")
     changed = files.put(shared)
@@ -71,6 +72,18 @@ def _write(change: Change) -> tuple[list[Transaction], Config]:
         transaction.write()
     system.start(change["services"], layout.DROP_IN in changed)
     return transactions, config
+
+
+def _refuse_clashes(change: Change, config: Config) -> None:
+    """Supervisor merges sections of one name. The plan could not see others' sections if it had no Supervisor yet."""
+    names = {layout.program_of(file["path"]) for app in change["apps"] for file in app["files"]}
+    names -= {name for app in change["apps"] for name in app["adopt"]}
+    for section in config.sections:
+        if section.name in names and not layout.ownership(section.file, config.texts[section.file])[0]:
+            raise StokerError(
+                f"{section.file} already has a program '{section.name}'. No program was changed. "
+                "Run again with adopt: true on the app to take it over, or choose another name."
+            )
 
 
 def _prepare(app: AppChange) -> None:
