@@ -1,4 +1,4 @@
-"""From hand-written programs, through the audit and the YAML that it writes, to managed ones. The tests run in order."""
+"""From hand-written programs, through the audit and its YAML, to managed ones. The tests run in order."""
 
 import json
 from textwrap import dedent
@@ -11,7 +11,7 @@ from harness.gate import Gate
 CONF = "/etc/supervisor/conf.d"
 SECRET = "hunter2-f00d"
 SHOP, BLOG = "/srv/shop/current", "/srv/blog/current"
-SOUND = "user=blog\nautorestart=true\nstartretries=100\nstopwaitsecs=120\nautostart=false\n"
+SOUND = "user=blog\nautorestart=true\nstartretries=100\nstopwaitsecs=630\nautostart=false\n"
 USUAL = "user=shop\nautorestart=true\nstopasgroup=true\nkillasgroup=true\nredirect_stderr=true\n"
 UNRELATED = "; Not Laravel's.\n[program:clock]\ncommand=/bin/sleep 100000\n"
 
@@ -66,8 +66,8 @@ def test_each_program_gets_its_verdict_beside_a_broken_file(server, tmp_path, sc
     )
     work, environment = f"{BLOG}/artisan queue:work", f'DB_QUEUE_RETRY_AFTER="40",TOKEN="{SECRET}"'
     commands = {
-        "sound": f"php {work} --timeout 85",
-        "slow": f"nice -n 5 php {work} --timeout=90 --queue=slow",
+        "sound": f"php {work} --timeout 595",
+        "slow": f"nice -n 5 php {work} --timeout=600 --queue=slow",
         "own-env": f"env KEY={SECRET} php {work} --queue=own\nenvironment={environment}",
         "no-pcntl": f"php -d disable_functions=pcntl_alarm -d mysqli.default_pw={SECRET} {work}",
         "folded": f"php {work}\n  environment=TOKEN={SECRET}",
@@ -105,30 +105,48 @@ def test_each_program_gets_its_verdict_beside_a_broken_file(server, tmp_path, sc
     assert "/srv/" not in server.sh(state).stdout
 
 
-def test_a_failed_adoption_brings_the_old_programs_back(server, tmp_path):
-    sound = "user=blog\nautorestart=true\nstopasgroup=true\n"
-    files = {
-        "blog-worker": f"[program:blog-worker]\ncommand=php {BLOG}/artisan queue:work --timeout=85\n{sound}",
-        "blog-mixed": f"[group:blog]\nprograms=mail,tick\n[program:mail]\ncommand=php {BLOG}/artisan queue:work "
-        f"--queue=mail\n{sound}[program:tick]\ncommand=/bin/sleep 100000\n",
-    }
-    write(server, files)
-    load(server, 3)
-    before = running(server)
-    app = {"name": "blog", "path": BLOG}
+def test_a_failed_adoption_brings_back_the_old_programs_of_that_app_only(server, tmp_path):
+    def program(name, app, more="autorestart=true"):
+        command = f"php /srv/{app}/current/artisan queue:work --timeout=500 --sleep=1 --queue={name}"
+        return f"[program:{name}]\ncommand={command}\nuser={app}\nstopasgroup=true\n{more}\n"
 
-    refused = server.play("site.yml", {"queue_workers_apps": [app]})
+    kept = program("mail", "blog", "autorestart=unexpected") + UNRELATED
+    files = {
+        "blog-worker": program("blog-worker", "blog") + program("spare", "blog", "autostart=false"),
+        "both": f"[group:both]\nprograms=mail,orders,clock\n{program('orders', 'shop')}{kept}",
+    }
+    write(server, {**files, "deleted": program("deleted", "shop"), "edited": program("edited", "shop")})
+    load(server, 6)
+    server.sh(f"rm {CONF}/deleted.conf; echo stopwaitsecs=700 >> {CONF}/edited.conf")
+    verdicts = audit(server, tmp_path)[1]
+    assert {name for name, (_, ids) in verdicts.items() if "running-differs" in ids} == {"edited"}
+    assert verdicts["deleted"] == ("unknown", {"file-missing"})
+    server.sh(f"rm {CONF}/edited.conf")
+    load(server, 4)
+    before, gate = running(server), Gate(server, "blog", queue="mail")
+    blog = {"name": "blog", "path": BLOG}
+
+    refused = server.play("site.yml", {"queue_workers_apps": [blog]})
     assert refused.rc == 2
     assert "adopt: true" in " ".join(refused.output.split())
     assert running(server) == before
 
-    failed = server.play("site.yml", {"queue_workers_apps": [{**app, "adopt": True, "environment": {"BREAK": "1"}}]})
-    assert "the previous config was restored" in failed.output
-    assert {name: server.read(f"{CONF}/{name}.conf") for name in files} == files
-    assert running(server).keys() == before.keys()
-    assert running(server)["blog:tick"] == before["blog:tick"]
-    jobs = server.dispatch("blog") + server.dispatch("blog", queue="mail")
-    assert sorted(server.wait_for_jobs("blog", jobs).ids("end")) == sorted(jobs)
+    apps = [{**blog, "adopt": True, "environment": {"BREAK": "1"}}, {"name": "shop", "path": SHOP, "adopt": True}]
+    run = server.start_play("site.yml", {"queue_workers_apps": apps})
+    server.wait_for(lambda: server.exists("/var/log/queue-workers/blog/blog-worker_00.log"), 90, "the new program")
+    server.wait_for(lambda: server.read(f"{CONF}/blog-worker.conf") == files["blog-worker"], 90, "the way back")
+    gate.open()
+    output = run.wait(120).output
+    assert "blog: the previous config was restored" in output
+    assert "with the old config too" not in output
+    assert gate.events() == ["start", "end"]
+    assert server.read(f"{CONF}/both.conf") == f"[group:both]\nprograms=mail,clock\n{kept}"
+    new = {"shop-worker:shop-worker_00", "shop-worker:shop-worker_01"}
+    assert set(running(server)) == {"blog-worker", "both:mail", "both:clock", *new}
+    assert running(server)["both:clock"] == before["both:clock"]
+    jobs = server.dispatch("blog", queue="blog-worker") + server.dispatch("blog", queue="mail")
+    server.wait_for_jobs("blog", jobs)
+    server.play("site.yml", {"queue_workers_apps": [{"name": "shop", "state": "absent"}]}).ok()
     server.sh(f"rm {CONF}/*.conf; supervisorctl update")
 
 
@@ -147,10 +165,11 @@ def test_audit_then_adopt_with_jobs_running_then_audit_clean(server, tmp_path):
             "shop-worker": f"[program:shop-worker]\ncommand=php {SHOP}/{work}\nenvironment=TOKEN={SECRET}\n{USUAL}"
             "numprocs=2\nprocess_name=%(program_name)s_%(process_num)02d\n",
             "shop-wrapped": f"{mixed}{USUAL}\n{UNRELATED}",
-            "odd": f"[group:odd]\nprograms=once,listen,loop\n"
+            "odd": f"[group:odd]\nprograms=once,listen,loop,horizon\n"
             f"[program:once]\ncommand=php {SHOP}/{work} --once --queue=once\nstartsecs=0\n{USUAL}"
             f"[program:listen]\ncommand=php {SHOP}/artisan queue:listen --timeout=500 --queue=listen\n{USUAL}"
-            f"[program:loop]\ncommand=sh -c 'while true; do php {SHOP}/{work} --queue=loop; done'\n{USUAL}",
+            "[program:loop]\nstopasgroup=true\n"
+            f"command=su shop -c 'while true; do php {SHOP}/{work} --queue=loop; done'\n",
             "horizon": "[program:horizon]\ncommand=php /srv/api/current/artisan horizon\nuser=api\nstopasgroup=true\n",
         },
     )
@@ -166,7 +185,7 @@ def test_audit_then_adopt_with_jobs_running_then_audit_clean(server, tmp_path):
     )
     assert all({"timeout-stopwaitsecs", "group-term"} <= ids for _, ids in verdicts.values())
     variables = (tmp_path / "apps.yml").read_text()
-    assert [app["name"] for app in yaml.safe_load(variables)["queue_workers_apps"]] == ["api", "shop"]
+    assert {app["name"] for app in yaml.safe_load(variables)["queue_workers_apps"]} == {"api", "shop"}
     variables += f"vault_shop_token: {SECRET}\n"
 
     adoption = server.start_play("site.yml", variables)
@@ -178,7 +197,7 @@ def test_audit_then_adopt_with_jobs_running_then_audit_clean(server, tmp_path):
     ]
     for gate in gates:
         gate.open()
-    adoption.wait(150).ok()
+    assert "supervisorctl update mixed" in adoption.wait(150).ok().output
 
     assert gates[0].events() == ["start", "child-start", "child-end", "end"]
     assert [gate.events() for gate in gates[1:]] == [["start", "end"]] * 5
@@ -189,7 +208,7 @@ def test_audit_then_adopt_with_jobs_running_then_audit_clean(server, tmp_path):
         "cd /var/lib/queue-workers/adopted; stat -c '%a %n' */etc/supervisor/conf.d/odd.conf"
     ).stdout.startswith("600 ")
     programs = ["api-horizon", "shop-listen", "shop-loop", "shop-once", "shop-worker", "shop-wrapped-2"]
-    assert sorted({name.partition(":")[0] for name in running(server)}) == ["api-horizon", "mixed", *programs[1:]]
+    assert sorted({name.partition(":")[0] for name in server.processes()}) == ["api-horizon", "mixed", *programs[1:]]
     assert running(server)["mixed:clock"] == clock
     assert server.sh("ps -eo stat,args | grep -c '^T'", check=False).stdout == "0\n"
 

@@ -156,11 +156,8 @@ class Rollout:
             return
         if goal.runs and goal.processes == 1 and not goal.horizon and (blocked or self.busy):
             return  # a single worker must not start beside one that it succeeds
-        if own and len(ours) == len(own):
-            if not self.daemon.remove(goal.name):
-                return
-        elif any(process["state"] == "EXITED" for process in ours) and view.now - self.began < YOUNG:
-            return  # in a group that stays, only time shows whether autorestart brings it back
+        if own and len(ours) == len(own) and not self.daemon.remove(goal.name):
+            return
         if goal.text is not None or goal.returning:
             self.daemon.add(goal.name)
         self.replace, self.handover, self.starting = False, None, goal.runs
@@ -172,7 +169,11 @@ class Rollout:
         for process in processes:
             if process["pid"] in self.old:
                 continue
-            if process["state"] in STOPPED and process["started"] and process["state"] != "EXITED":
+            if self.goal.returning and self.drainer.is_leaving(process, view.tree):
+                self.busy.append(process)
+                continue
+            restarts_itself = process["state"] == "EXITED" and not self.goal.returning
+            if process["state"] in STOPPED and process["started"] and not restarts_itself:
                 self.daemon.start(process)
             watch = self.watches.setdefault((process["group"], process["name"]), Watch(view.now))
             members = view.tree.get(process["pid"], [])
@@ -195,9 +196,10 @@ class Rollout:
         worker = worker_of(process["pid"], members)
         if worker and worker.in_loop and (not watch.looping or watch.looping[0] != worker.pid):
             watch.looping = worker.pid, now
-        if process["state"] != "RUNNING" or self.goal.returning:
-            return process["state"] == "RUNNING"
-        if not worker:
+        if self.goal.returning:
+            switched_off = not process["started"] and now - watch.since > YOUNG  # autostart=false
+            return switched_off or (process["state"] == "RUNNING" and bool(members))
+        if process["state"] != "RUNNING" or not worker:
             return False
         looped = bool(watch.looping and watch.looping[0] == worker.pid and now - watch.looping[1] >= SETTLE)
         lasted = (looped and worker.age >= layout.STARTSECS - 0.5) or worker.age >= LONGEST_BOOT

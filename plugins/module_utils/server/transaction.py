@@ -19,13 +19,19 @@ LOG_LINES = 25
 
 class Transaction:
     def __init__(self, change: AppChange, owned: dict[str, File], config: Config, earlier: list[Transaction]) -> None:
-        """Work out the files, and write none yet. `earlier` ones may edit the same hand-written file."""
+        """Work out the files, and write none yet.
+
+        `earlier` is the run's list of transactions, to which this and later ones are added. Several may edit one
+        hand-written file.
+        """
+        self.config, self.run = config, earlier
         self.change, self.name = change, change["name"]
         self.journal = Journal.open(self.name)
         self.taken, adopted = adoption.take_over(
             config, change["adopt"], [name for other in earlier for name in other.change["adopt"]]
         )
         self.journal.adopted.update(adopted)
+        self.originals = [file for file in map(files.read, self.taken) if file]
         self.wanted: dict[str, File | None] = {**self.taken, **dict.fromkeys(owned if change["whole"] else [])}
         self.wanted.update({path: None for path in owned if layout.HANDOVER in path})
         for program, options in change["edits"].items():
@@ -33,8 +39,12 @@ class Transaction:
                 self.wanted[file["path"]] = {**file, "text": layout.edited(file["text"], options)}
         for file in change["files"]:
             path = file["path"]
-            if os.path.lexists(path) and path not in owned and self.taken.get(path, file) is not None:
-                raise StokerError(f"{path} exists and is not this app's. Nothing was changed.")
+            freed = self.taken.get(path, file) is None and not any(path in other.taken for other in earlier)
+            if os.path.lexists(path) and path not in owned and not freed:
+                raise StokerError(
+                    f"{path} exists, and holds more than the workers of '{self.name}'. "
+                    "Rename that file, or choose another name for the worker. Nothing was changed."
+                )
             self.wanted[path] = file
         before = files.manifest(self.name)
         self.hidden = logs.secrets(before["app"]) if before else []
@@ -53,6 +63,8 @@ class Transaction:
         _put(self.wanted)
 
     def begin(self, stale: set[str], drainer: Drainer, view: View) -> None:
+        if self.restored:  # a hand-written group that is still loaded may have other members, which go on
+            stale = stale - (set(self.journal.adopted) - set(self.journal.programs))
         self.rollouts = [Rollout(goal, goal.name in stale, drainer, view) for goal in self._goals()]
 
     def _goals(self) -> list[Goal]:
@@ -91,11 +103,17 @@ class Transaction:
         return bool(self.failures and self.change["whole"] and self.journal.previous and not self.restored)
 
     def restore(self) -> None:
-        _put(self.journal.previous)
         self.restored = True
+        others = [other for other in self.run if other is not self]
+        shared = [file for file in self.originals if any(file["path"] in other.taken for other in others)]
+        gone = [name for other in others if not other.restored for name in other.change["adopt"]]
+        _put({**self.journal.previous, **adoption.remaining(self.config, shared, gone)})
         self.failures.append(f"{self.name}: the previous config was restored.")
 
     def finish(self) -> None:
+        groups = sorted(set(self.journal.adopted) - set(self.journal.programs))
+        if groups and self.rollouts and not self.restored:
+            self.notes += [f"{self.name}: {note}" for note in adoption.clear_away(groups, self.rollouts[0].daemon)]
         for rollout in self.rollouts:
             if rollout.goal.text is None:
                 shutil.rmtree(f"{layout.SLOTS}/{rollout.goal.name}", ignore_errors=True)
