@@ -7,3 +7,4 @@
     - name: Audit the programs
       ansible.builtin.import_role:
         name: stoker.laravel.queue_audit
+        rolespec_validate: false # the role checks its variables itself

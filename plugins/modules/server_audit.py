@@ -1,14 +1,7 @@
 DOCUMENTATION = """
 module: server_audit
 short_description: Find a server's Laravel workers and boot their apps
-description:
-  - Internal. The C(queue_audit) role calls it; its interface may change in any release.
-author: The stoker.laravel maintainers
-options:
-  request:
-    description: JSON in a private format.
-    type: str
-    required: true
+extends_documentation_fragment: stoker.laravel.internal
 """
 
 EXAMPLES = """

@@ -1,14 +1,7 @@
 DOCUMENTATION = """
 module: server_change
 short_description: Start a change on a server, or follow one
-description:
-  - Internal. The roles call it; its interface may change in any release.
-author: The stoker.laravel maintainers
-options:
-  request:
-    description: JSON in a private format.
-    type: str
-    required: true
+extends_documentation_fragment: stoker.laravel.internal
 """
 
 EXAMPLES = """

@@ -1,14 +1,7 @@
 DOCUMENTATION = """
 module: server_failed_jobs
 short_description: Read or change the failed jobs of apps
-description:
-  - Internal. The roles call it; its interface may change in any release.
-author: The stoker.laravel maintainers
-options:
-  request:
-    description: JSON in a private format.
-    type: str
-    required: true
+extends_documentation_fragment: stoker.laravel.internal
 """
 
 EXAMPLES = """

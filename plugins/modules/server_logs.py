@@ -1,14 +1,7 @@
 DOCUMENTATION = """
 module: server_logs
 short_description: Read the end of the logs of programs
-description:
-  - Internal. The roles call it; its interface may change in any release.
-author: The stoker.laravel maintainers
-options:
-  request:
-    description: JSON in a private format.
-    type: str
-    required: true
+extends_documentation_fragment: stoker.laravel.internal
 """
 
 EXAMPLES = """

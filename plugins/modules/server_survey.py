@@ -1,14 +1,7 @@
 DOCUMENTATION = """
 module: server_survey
 short_description: Read the state of a server and boot its apps
-description:
-  - Internal. The roles call it; its interface may change in any release.
-author: The stoker.laravel maintainers
-options:
-  request:
-    description: JSON in a private format.
-    type: str
-    required: true
+extends_documentation_fragment: stoker.laravel.internal
 """
 
 EXAMPLES = """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -26,15 +27,12 @@ HOSTS = RuleSet[Host]()
 
 def serving(survey: Survey, subject: Subject) -> list[ForeignProgram]:
     """Other people's programs that run this app's queues, through its link or pinned to one of its releases."""
-    release = subject.found["release"] if subject.found else subject.app["path"]
-    parent = release.rpartition("/")[0]
-    siblings = parent.endswith("/releases")
-    return [
-        program
-        for program in survey["supervisor"]["foreign"]
-        if program["release"]
-        and (program["release"] == release or (siblings and program["release"].rpartition("/")[0] == parent))
-    ]
+    own = _any_release(subject.found["release"] if subject.found else subject.app["path"])
+    return [program for program in survey["supervisor"]["foreign"] if _any_release(program["release"] or "") == own]
+
+
+def _any_release(path: str) -> str:
+    return re.sub(r"^(.*/releases/)[^/]+", r"\1*", path)
 
 
 def adopted(survey: Survey, subject: Subject) -> list[ForeignProgram]:

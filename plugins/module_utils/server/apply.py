@@ -129,7 +129,6 @@ def _roll_out(transactions: list[Transaction], drainer: Drainer, wait: bool, tel
         for transaction in transactions:
             transaction.step(view)
             if transaction.must_restore:
-                drainer.release()
                 with files.locked("config"):
                     transaction.restore()
                     transaction.begin(daemon.reread(), drainer, View(daemon))

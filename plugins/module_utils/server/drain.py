@@ -130,10 +130,6 @@ class Drainer:
             for group in frozen:
                 send(-group, signal.SIGCONT)
 
-    def release(self) -> None:
-        """Start afresh, when the change is undone."""
-        self.exits.clear()
-
     def pause(self, worked: float) -> None:
         """Wait before the next step: long enough to leave the cores to the workers, unless a restart must be caught."""
         end = time.monotonic() + (GLANCE if self.hurry else min(1.0, max(0.1, 2 * worked)))

@@ -112,8 +112,8 @@ class Rollout:
         return not self.replace and all(process["pid"] in self.old for process in self.busy)
 
     def wants_handover(self, now: float) -> bool:
-        grace = IDLE_HORIZON_STOP if self.goal.horizon else IDLE_STOP
-        return self.replace and not self.handover and self.free_since is not None and now - self.free_since > grace
+        grace = 0 if self.goal.horizon else IDLE_STOP  # Horizon needs as long to start as an idle one to stop
+        return self.replace and not self.handover and self.free_since is not None and now - self.free_since >= grace
 
     def _nudge(self, own: list[Process]) -> None:
         """Cut a retry's wait short. For a restart, ask each worker to leave: Supervisor then replaces it."""
