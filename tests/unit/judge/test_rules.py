@@ -476,6 +476,8 @@ TABLES = {
     "unmanaged-program": [
         ("program 'old'", foreign()),
         ("program 'old'", foreign(release="/srv/shop/releases/1")),
+        ("program 'old'", foreign(release="/srv/shop/releases/1/api"), found(release="/srv/shop/releases/2/api")),
+        (PASSES, foreign(release="/srv/shop/releases/1/admin"), found(release="/srv/shop/releases/2/api")),
         (PASSES, foreign(release="/srv/blog/releases/2")),
         (PASSES, foreign(release="/var/www/blog"), found(release="/var/www/shop")),
         (PASSES, foreign(release=None)),
