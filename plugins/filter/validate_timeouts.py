@@ -10,7 +10,8 @@ from ansible.utils.display import Display
 
 from ..module_utils.judge.findings import ERROR, Finding, block, settle, suggest
 from ..module_utils.judge.ordering import ORDERING, Chain, Seconds
-from ..plugin_utils.options import Reader, role_options, show
+from ..plugin_utils.options import Reader, show
+from ..plugin_utils.settings import REFINEMENTS, variable_specs
 
 DOCUMENTATION = """
 name: validate_timeouts
@@ -56,11 +57,9 @@ KEYS: dict[str, dict[str, Any]] = {
 
 
 def validate_timeouts(value: Any, margin: Any = None, strict: Any = None) -> Any:
-    reader, specs, findings = Reader(), role_options("queue_workers", "variables"), []
-    seconds = reader.option(margin, specs["queue_workers_margin"], "", "margin")
+    reader, specs, findings = Reader(REFINEMENTS), variable_specs(), []
+    seconds = reader.option(margin, specs["queue_workers_margin"], "queue_workers_margin", "margin")
     is_strict = reader.option(strict, specs["queue_workers_strict"], "", "strict")
-    if seconds == 0:
-        reader.problems.append("margin must be 1 or more: a timeout equal to retry_after runs a job twice.")
     for index, entry in enumerate(value if isinstance(value, (list, tuple)) else [value]):
         findings += _judge(entry, f"item {index + 1}", seconds, reader)
     findings = settle(findings, {}, is_strict)

@@ -219,5 +219,6 @@ REFINEMENTS: dict[str, Refine] = {
     "environment": _environment,
     "ignore": _ignored,
     **dict.fromkeys(("memory", "log_backups", "prune_failed", "prune_batches", "max_queue_size"), _at_least(1)),
-    **dict.fromkeys((f"{PREFIX}margin", f"{PREFIX}inspect_timeout"), _at_least(1)),
+    f"{PREFIX}inspect_timeout": _at_least(1),
+    f"{PREFIX}margin": lambda seconds: max(1, seconds),  # a timeout equal to retry_after runs a job twice
 }

@@ -124,6 +124,17 @@ def test_awkward_paths_and_queues_arrive_intact_and_logs_lose_no_line(server):
     assert len(re.findall("DONE|Processed", server.sh(rejoined).stdout)) == 150
 
 
+def test_a_stop_waits_for_a_worker_behind_a_script_that_wraps_php(server):
+    server.deploy("wrapped")
+    server.write("/usr/local/bin/php-wrapper", '#!/bin/sh\n/usr/bin/php "$@"\nexit $?\n', mode="755")
+    app = {"name": "wrapped", "path": "/srv/wrapped/current", "php": "php-wrapper", "workers": {"processes": 1}}
+    server.play("site.yml", {"queue_workers_apps": [app]}).ok()
+    [job] = server.dispatch("wrapped", seconds=5)
+    server.wait_for_jobs("wrapped", [job], "start")
+    server.sh("supervisorctl stop 'wrapped-worker:*'")
+    assert server.ledger("wrapped").events(job) == ["start", "end"]
+
+
 def test_an_app_waits_for_its_first_deploy(server):
     variables = {"queue_workers_apps": [{"name": "new", "path": "/srv/new/current", "workers": {"processes": 1}}]}
     assert "waits for its first deploy" in server.play("site.yml", variables).ok().output

@@ -81,8 +81,11 @@ def process_groups() -> dict[int, list[Proc]]:
 
 
 def worker_of(launcher: int, members: list[Proc]) -> Proc | None:
-    """The worker or Horizon master that a launcher runs."""
-    return next((proc for proc in members if proc.parent == launcher and proc.is_artisan), None)
+    """The worker or Horizon master that a launcher runs, perhaps through a script that wraps PHP."""
+    child = next((proc for proc in members if proc.parent == launcher and proc.is_artisan), None)
+    if child and not child.in_loop:
+        return next((proc for proc in members if proc.parent == child.pid and proc.in_loop), child)
+    return child
 
 
 def horizon_workers(members: list[Proc]) -> list[Proc]:

@@ -14,6 +14,8 @@ argument_specs:
       - Takes the same variables, and prints each program's chain of numbers with their sources.
   variables:
     short_description: The variables of main and validate (a reference, with no tasks)
+    description:
+      - Set these in the inventory, or on the role.
     options:
       queue_workers_apps:
         description: The apps on this host. A run touches only those that it lists.
@@ -180,7 +182,7 @@ argument_specs:
             type: bool
             default: false
       queue_workers_margin:
-        description: Seconds that a timeout must stay below C(retry_after) and C(stopwaitsecs).
+        description: Seconds that a timeout must stay below C(retry_after) and C(stopwaitsecs). 0 counts as 1.
         type: int
         default: 5
       queue_workers_strict:

@@ -30,6 +30,7 @@ def test_safe_numbers_come_back_unchanged(value):
         (numbers(90, 90, 120), {}, ["timeout-retry-after"]),
         (numbers(86, 90, 120), {}, ["timeout-retry-after"]),
         (numbers(85, 90, 120), {"margin": 6}, ["timeout-retry-after"]),
+        (numbers(90, 90, 120), {"margin": 0}, ["timeout-retry-after"]),
         (numbers(0, 90, 120), {}, ["job-outlasts-timeout"]),
         (numbers(60, 90, 120, longest_job=60), {}, ["job-outlasts-timeout"]),
         (numbers(85, 90, 91, block_for=2), {}, ["timeout-stopwaitsecs"]),
