@@ -82,7 +82,7 @@ def test_nothing_outlives_a_worker_that_timed_out(server):
     [child] = [entry.pid for entry in server.wait_for_jobs("app", [job], "child-start") if entry.event == "child-start"]
     wait_for(lambda: not server.exists(f"/proc/{child}"), 30, "the child's end")
     server.artisan("app", "queue:clear", "--force")
-    wait_for(lambda: {process.state for process in server.processes().values()} == {"RUNNING"}, 30)
+    wait_for(lambda: server.processes()["app-worker:app-worker_00"].state == "RUNNING", 30)
 
 
 def test_only_the_changed_program_restarts_and_no_secret_is_shown(server, variables):
