@@ -1,7 +1,7 @@
 # Every target installs and starts what it needs.
 #   make scenarios SCENARIOS=default     one scenario
 #   make scenarios STOKER_IMAGE=trixie   another base image
-#   make bench BENCH='site-3'            one benchmark case
+#   make bench BENCH='site-3'            one benchmark case; BENCH=all for every one
 
 PYTHON ?= python3
 JOBS ?= 3
