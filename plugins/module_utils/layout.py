@@ -49,6 +49,11 @@ def program_of(path: str) -> str | None:
     return name.removesuffix(".conf") if folder == PROGRAMS else None
 
 
+def program_of_group(group: str) -> str:
+    """The program that a group belongs to: its own, or the one whose handover it is."""
+    return group.partition(HANDOVER)[0]
+
+
 def manifest_file(app: str) -> str:
     return f"{MANIFESTS}/{app}.json"
 

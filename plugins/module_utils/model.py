@@ -192,6 +192,9 @@ class ForeignProgram(TypedDict):
     release: str | None  # the app that it runs queue workers for
 
 
+LIVE = ("RUNNING", "STARTING", "STOPPING")  # the states in which a process exists
+
+
 class Process(TypedDict):
     group: str
     name: str

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..module_utils import layout
-from ..module_utils.model import AppChange, Change, File, Process, Survey
+from ..module_utils.model import LIVE, AppChange, Change, File, Process, Survey
 
 
 @dataclass
@@ -34,7 +34,7 @@ def pending(change: Change, survey: Survey) -> Pending:
         found.steps.append("raise Supervisor's limit on open files")
     groups: dict[str, list[Process]] = {}
     for process in survey["supervisor"]["processes"]:
-        groups.setdefault(process["group"].partition(layout.HANDOVER)[0], []).append(process)
+        groups.setdefault(layout.program_of_group(process["group"]), []).append(process)
     for app in change["apps"]:
         _app(found, app, survey, groups)
     return found
@@ -88,7 +88,7 @@ def _app(found: Pending, app: AppChange, survey: Survey, groups: dict[str, list[
 
 def _program(found: Pending, name: str, text: str, differs: bool, restart: bool, processes: list[Process]) -> None:
     states = {process["state"] for process in processes}
-    live = bool(states & {"RUNNING", "STARTING", "STOPPING"})
+    live = not states.isdisjoint(LIVE)
     differs = differs or any(process["group"] != name for process in processes)
     if layout.option(text, "autostart") != layout.RUNS:
         if live or differs:

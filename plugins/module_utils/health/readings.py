@@ -7,11 +7,10 @@ from typing import cast
 
 from .. import layout
 from ..judge.programs import Program, Subject
-from ..model import Process
+from ..model import LIVE, Process
 from .model import Observation, ProcessHealth, QueueBoot, QueueHealth, Vitals
 
 HELD, WAITS, MISSING = "HELD", "WAITING", "MISSING"
-LIVE = ("RUNNING", "STARTING", "STOPPING")
 CRASHES = 3
 CRASH_WINDOW = 600
 LEAST_CALM = 30
@@ -42,7 +41,7 @@ def processes(seen: Observation, subject: Subject, program: Program) -> list[Pro
     found = [
         process
         for process in seen["supervisor"]["processes"]
-        if process["group"].partition(layout.HANDOVER)[0] == program.name
+        if layout.program_of_group(process["group"]) == program.name
     ]
     if any(process["group"] != program.name for process in found):  # a change is under way, and stops some by design
         found = [process for process in found if process["state"] != "STOPPED"]

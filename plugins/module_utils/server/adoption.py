@@ -33,11 +33,7 @@ def without(text: str, headers: set[str], members: dict[str, list[str]]) -> str:
 
 
 def _sections(config: Config, names: list[str]) -> list[Section]:
-    return [
-        section
-        for section in config.sections
-        if section.name in names and not layout.ownership(section.file, config.texts[section.file])[0]
-    ]
+    return [section for section in config.foreign if section.name in names]
 
 
 def remaining(config: Config, originals: list[File], names: list[str]) -> dict[str, File | None]:

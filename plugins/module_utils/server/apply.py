@@ -78,8 +78,8 @@ def _refuse_clashes(change: Change, config: Config) -> None:
     """Supervisor merges sections of one name. The plan could not see others' sections if it had no Supervisor yet."""
     names = {layout.program_of(file["path"]) for app in change["apps"] for file in app["files"]}
     names -= {name for app in change["apps"] for name in app["adopt"]}
-    for section in config.sections:
-        if section.name in names and not layout.ownership(section.file, config.texts[section.file])[0]:
+    for section in config.foreign:
+        if section.name in names:
             raise StokerError(
                 f"{section.file} already has a program '{section.name}'. No program was changed. "
                 "Run again with adopt: true on the app to take it over, or choose another name."

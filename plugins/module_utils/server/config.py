@@ -83,6 +83,11 @@ class Config:
     def broken(self) -> list[dict[str, str]]:
         return [{"file": fault.file, "problem": fault.problem} for fault in self.faults]
 
+    @property
+    def foreign(self) -> list[Section]:
+        """The sections in files that the collection did not write."""
+        return [each for each in self.sections if not layout.ownership(each.file, self.texts[each.file])[0]]
+
     def includes(self, path: str) -> bool:
         return any(fnmatch.fnmatch(path, pattern) for pattern in self.patterns)
 

@@ -44,9 +44,7 @@ def observe(request: Inspection) -> Observation:
     found, config = _survey(request)
     ours = {layout.program_of(path) for path, file in found["files"].items() if file["app"] in found["apps"]}
     processes = [
-        process
-        for process in found["supervisor"]["processes"]
-        if process["group"].partition(layout.HANDOVER)[0] in ours
+        process for process in found["supervisor"]["processes"] if layout.program_of_group(process["group"]) in ours
     ]
     return {**found, "vitals": vitals(processes, config) if config else {}}
 
@@ -108,11 +106,7 @@ def supervisor_facts(config: Config | None) -> SupervisorFacts:
     }
     if not config:
         return facts
-    facts["foreign"] = [
-        foreign(section)
-        for section in config.sections
-        if not layout.ownership(section.file, config.texts[section.file])[0]
-    ]
+    facts["foreign"] = [foreign(section) for section in config.foreign]
     daemon = Daemon(config)
     if daemon.answers():
         facts["processes"], facts["descriptors"] = daemon.processes(), daemon.descriptors()
