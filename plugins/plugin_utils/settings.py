@@ -183,8 +183,10 @@ def _environment(given: Any) -> dict[str, str]:
             if value is None or isinstance(value, (Mapping, list, tuple)):
                 raise BadValue("must be text or a number; write '' for an empty value.")
             result[name] = str(value).lower() if isinstance(value, bool) else options.printable(options.unvault(value))
-            if len(result[name]) > LONGEST_VALUE:
-                raise BadValue(f"is longer than the limit of {LONGEST_VALUE} characters.")
+            if len(result[name].encode()) > LONGEST_VALUE:
+                raise BadValue(
+                    f"is longer than the limit of {LONGEST_VALUE >> 10} KB. Put it in a file, and pass its path."
+                )
             quoting.environment_value(result[name])
         except BadValue as problem:
             problems.append(f"{name} {problem}")

@@ -90,6 +90,8 @@ def test_input_as_typed_is_the_same_as_clean_input(typed, clean):
         ({"ignore": "root-user"}, "cannot switch off"),
         ({"environment": {"A B": "x"}}, "A B is not a usable name"),
         ({"environment": {"A": None}}, "A must be text"),
+        ({"environment": {"A": "x" * 32769}}, "A is longer than the limit of 32 KB"),
+        ({"environment": {"A": "é" * 16385}}, "A is longer than the limit of 32 KB"),
         ({"workers": "worker"}, "workers[0] must be a mapping"),
         ({"workers": [{"numprocs": 2}]}, "Did you mean 'processes'?"),
         ({"workers": [{"timeout": True}]}, "timeout must be a number with no unit, not true"),
