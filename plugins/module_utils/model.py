@@ -124,6 +124,7 @@ class Store(TypedDict, total=False):
 
 class Boot(TypedDict, total=False):
     error: str
+    oversized: bool  # the error is that the answer passed the limit
     outage: str  # where the app's own code met a store that is down
     missing_functions: list[str]
     memory_limit: int | None

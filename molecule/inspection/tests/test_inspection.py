@@ -97,6 +97,10 @@ def schedule(code):
     return {"routes/schedule.php": f"<?php {code}"}
 
 
+def spare_queue(megabytes):
+    return {"queue.connections.spare": f"['driver' => 'sync', 'queue' => str_repeat('x', {megabytes} << 20)]"}
+
+
 def horizon(*arguments, **options):
     return Case(*arguments, horizon=True, **options)
 
@@ -207,6 +211,10 @@ CASES = {
         "boot-failed", "ParseError at config/bad.php:1", files={"config/bad.php": f"<?php 1 '{SECRET}';"}
     ),
     "hangs": Case("boot-failed", "no answer within 20 s", files=provider("sleep(600);")),
+    "answer_too_large": Case(
+        "boot-failed", "but its answer is over the limit of 8 MB", config=spare_queue(megabytes=9)
+    ),
+    "answer_large": Case(config=spare_queue(megabytes=1)),
     "schedule_throws_old": Case(
         "inspection-incomplete", files=schedule(f"throw new Exception('{SECRET}');"), on=BOTH, before=11
     ),

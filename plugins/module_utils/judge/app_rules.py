@@ -73,7 +73,13 @@ def not_deployed(subject: Subject) -> Iterator[Problem]:
 @APPS.rule("boot-failed", ERROR)
 def boot_failed(subject: Subject) -> Iterator[Problem]:
     for boot in _boots(subject):
-        if "error" in boot and "connections" not in boot:
+        if boot.get("oversized"):
+            yield Problem(
+                f"the app boots, but {boot['error']}.",
+                "Its config and job classes cannot be checked.",
+                "Look for a huge value in config/queue.php or config/horizon.php, or in a job's queue or connection.",
+            )
+        elif "error" in boot and "connections" not in boot:
             yield Problem(
                 f"{subject.app['php']} cannot boot the app as '{subject.app['user']}': {boot['error']}.",
                 "Workers would fail in the same way.",

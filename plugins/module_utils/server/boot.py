@@ -85,7 +85,7 @@ class Runtime:
             answers.seek(0)
             lines = answers.read(OUTPUT_LIMIT + 1)
         if len(lines) > OUTPUT_LIMIT:
-            return {"error": f"its answer is over the limit of {OUTPUT_LIMIT >> 20} MB"}
+            return {"error": f"its answer is over the limit of {OUTPUT_LIMIT >> 20} MB", "oversized": True}
         facts = merged(lines)
         if not facts.pop("finished", False):
             facts.setdefault("error", ending or "it exited before it had answered")

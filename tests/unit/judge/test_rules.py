@@ -300,6 +300,7 @@ TABLES = {
     ],
     "boot-failed": [
         ("as 'shop': Error at a.php:1", NO_BOOT, boot(error="Error at a.php:1")),
+        ("boots, but it is over the limit", NO_BOOT, boot(error="it is over the limit", oversized=True)),
         ("no answer", found(worker_boots={"worker": {"error": "no answer"}})),
         (PASSES, boot(error="no answer")),
     ],
