@@ -150,6 +150,43 @@ def test_a_failed_adoption_brings_back_the_old_programs_of_that_app_only(server,
     server.sh(f"rm {CONF}/*.conf; supervisorctl update")
 
 
+def test_an_adoption_killed_on_both_sides_is_completed_by_the_next_run(server):
+    work = f"command=php {SHOP}/artisan queue:work --timeout=500 --sleep=1"
+    files = {
+        "shop-worker": f"[program:shop-worker]\n{work}\n{USUAL}",
+        "both": f"[group:both]\nprograms=mail,clock\n[program:mail]\n{work} --queue=mail\n{USUAL}{UNRELATED}",
+        "horizon": "[program:horizon]\ncommand=php /srv/api/current/artisan horizon\nuser=api\nstopasgroup=true\n",
+    }
+    write(server, files)
+    load(server, 4)
+    clock = running(server)["both:clock"]
+    gates = [Gate(server, "shop", child=15), Gate(server, "shop", queue="mail"), Gate(server, "api")]
+    apps = [
+        {"name": "shop", "path": SHOP, "adopt": True, "workers": [{"queue": "default,mail"}]},
+        {"name": "api", "path": "/srv/api/current", "adopt": True, "horizon": True},
+    ]
+
+    killed = server.start_play("site.yml", {"queue_workers_apps": apps})
+    server.wait_for(lambda: any("handover" in name for name in server.processes()), 90, "the drain")
+    killed.kill()
+    server.kill_runs()
+    run = server.start_play("site.yml", {"queue_workers_apps": apps})
+    server.wait_for(lambda: not run.running or "is finishing its job" in run.output, 120, "the drain")
+    server.wait_for(lambda: "child-end" in gates[0].events(), 60, "the end of the child")
+    assert run.running, run.output
+    for gate in gates:
+        gate.open()
+    run.wait(150).ok()
+
+    assert gates[0].events() == ["start", "child-start", "child-end", "end"]
+    assert [gate.events() for gate in gates[1:]] == [["start", "end"]] * 2
+    assert {name.partition(":")[0] for name in running(server)} == {"api-horizon", "both", "shop-worker"}
+    assert {name: pid for name, pid in running(server).items() if "both" in name} == {"both:clock": clock}
+    assert not server.play("site.yml", {"queue_workers_apps": apps}).ok().changed
+    server.play("site.yml", {"queue_workers_apps": [{"name": app["name"], "state": "absent"} for app in apps]}).ok()
+    server.sh(f"rm {CONF}/*.conf; supervisorctl update")
+
+
 def test_audit_then_adopt_with_jobs_running_then_audit_clean(server, tmp_path):
     work = "artisan queue:work --timeout=500 --sleep=1"
     mixed = dedent(f"""\
