@@ -32,6 +32,8 @@ php_with php-128 '-d memory_limit=128M'
 apt-get install -qq supervisor > /dev/null
 program() {{ printf '[program:%s]\\ncommand=php /srv/%s/current/artisan %s\\n' "$1" "$1" "$2"; }}
 {{ program unmanaged queue:work; program other_program reverb:start; }} > /etc/supervisor/conf.d/own.conf
+cron_line() {{ echo "$1 * * * * plain php /srv/$2/current/artisan schedule:run"; }}
+{{ cron_line '0' own_cron; cron_line '#0' own_cron_off; }} | install -Dm644 /dev/stdin /etc/cron.d/own
 """
 
 
@@ -114,6 +116,8 @@ CASES = {
     "framework_config": Case(
         env={"DB_DATABASE": "/srv/plain/shared/storage/database.sqlite"}, shell="rm config/*", since=11
     ),
+    "job_too_long": Case("job-outlasts-timeout", "longest_job 60 s", worker={"longest_job": 60}),
+    "job_short_enough": Case(worker={"longest_job": 59}),
     # retry_after
     "retry_tight": Case("timeout-retry-after", "retry_after 64 s", env={"DB_QUEUE_RETRY_AFTER": 64}, on=BOTH),
     "retry_enough": Case(env={"DB_QUEUE_RETRY_AFTER": 65}),
@@ -270,6 +274,8 @@ CASES = {
     "twin_own_database": Case(env={**REDIS, "REDIS_PREFIX": "twin", "REDIS_DB": 2}),
     "unmanaged": Case("unmanaged-program", "own.conf"),
     "other_program": Case(),
+    "own_cron": Case("scheduler-twice", "/etc/cron.d/own, line 1", app={"scheduler": True}),
+    "own_cron_off": Case(app={"scheduler": True}),
     "environment_void": Case("environment-cached", "TOKEN", shell=CACHE_CONFIG, app={"environment": {"TOKEN": SECRET}}),
     "environment_live": Case(app={"environment": {"TOKEN": SECRET}}),
     "ignored": Case(env={"CACHE_STORE": "array"}, app={"ignore": ["restart-cache"]}),
