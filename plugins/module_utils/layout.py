@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 
-from .model import App
+from .model import App, Survey
 
 FORMAT = 1
 SUPERVISOR_CONF = "/etc/supervisor/supervisord.conf"
@@ -108,6 +108,12 @@ def option(text: str, key: str) -> str:
     """One line's value in a program file that the collection wrote."""
     found = re.search(rf"^{key}=(.*)$", text, re.M)
     return found[1] if found else ""
+
+
+def installed(survey: Survey, program: str, key: str) -> str:
+    """One line's value in a program's file on a surveyed server."""
+    file = survey["files"].get(program_file(program))
+    return option(file["text"], key) if file else ""
 
 
 def edited(text: str, options: dict[str, str]) -> str:

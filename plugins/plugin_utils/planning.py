@@ -42,8 +42,7 @@ def findings_of(
 
 
 def is_held(survey: Survey, program: str) -> bool:
-    file = survey["files"].get(layout.program_file(program))
-    return bool(file and layout.option(file["text"], "autostart") == layout.HELD)
+    return layout.installed(survey, program, "autostart") == layout.HELD
 
 
 def autostart(survey: Survey, subject: Subject, program: Program) -> str:

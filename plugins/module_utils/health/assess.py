@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import asdict, replace
-from typing import cast
 
+from .. import layout
 from ..judge.findings import ERROR, Finding, settle
 from ..judge.host_rules import Host
 from ..judge.ordering import Seconds
 from ..judge.programs import Program, Subject
 from ..judge.verdict import judge_app, judge_host
 from . import readings
-from .model import AppHealth, Observation, Trouble
+from .model import AppHealth, Observation
 from .rules import HEALTH, Running
 
 # Before a change these only warn, since the store may come later. In a running app each is a stall.
@@ -37,13 +37,13 @@ def assess(seen: Observation, subject: Subject, only: list[str] | None = None, s
         "failed": readings.failed_jobs(subject),
         "processes": processes,
         "queues": queues,
-        "findings": [cast(Trouble, asdict(finding)) for finding in findings],
+        "findings": [asdict(finding) for finding in findings],
     }
 
 
 def _as_installed(seen: Observation, program: Program) -> Program:
     """A stopwaitsecs derived from today's config would always fit it. The one in the program's file counts."""
-    value = readings.installed(seen, program.name, "stopwaitsecs")
+    value = layout.installed(seen, program.name, "stopwaitsecs")
     if not value.isdecimal():
         return program
     wait = Seconds(int(value), "installed")

@@ -60,16 +60,6 @@ class QueueHealth(TypedDict):
     failed: int | None
 
 
-class Trouble(TypedDict):
-    id: str
-    severity: str
-    app: str
-    where: str
-    what: str
-    harm: str
-    fix: str
-
-
 class AppHealth(TypedDict):
     name: str
     healthy: bool
@@ -77,4 +67,4 @@ class AppHealth(TypedDict):
     failed: int | None
     processes: list[ProcessHealth]
     queues: list[QueueHealth]
-    findings: list[Trouble]
+    findings: list[dict[str, str]]  # each has the fields of a Finding

@@ -26,17 +26,12 @@ def flapping(state: str, crashes: list[int]) -> bool:
     return state == "BACKOFF" or last[-1] < calm
 
 
-def installed(seen: Observation, program: str, key: str) -> str:
-    file = seen["files"].get(layout.program_file(program))
-    return layout.option(file["text"], key) if file else ""
-
-
 def release_of(subject: Subject) -> str | None:
     return subject.found["release"] if subject.found and subject.found["deployed"] else None
 
 
 def processes(seen: Observation, subject: Subject, program: Program) -> list[ProcessHealth]:
-    release, autostart = release_of(subject), installed(seen, program.name, "autostart")
+    release, autostart = release_of(subject), layout.installed(seen, program.name, "autostart")
     excuse = HELD if autostart == layout.HELD else WAITS if autostart == layout.WAITS and not release else None
     found = [
         process

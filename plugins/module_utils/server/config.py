@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import layout
+from ..judge.invocation import Invocation, invocation
 
 DISTRIBUTION_PACKAGES = "/usr/lib/python3/dist-packages"
 RUNNABLE = ("program", "fcgi-program", "eventlistener")
@@ -67,6 +68,10 @@ class Section:
     @property
     def name(self) -> str:
         return self.header.partition(":")[2].strip()
+
+    def invocation(self) -> Invocation | None:
+        """The queue command that it runs, if any."""
+        return invocation(self.processes[0].command, self.processes[0].directory) if self.processes else None
 
 
 @dataclass

@@ -13,7 +13,7 @@ from typing import Any
 from .. import layout
 from ..audit_model import AuditRequest, Declared, Discovery, FoundProgram, Log, Place, Unjudged
 from ..judge.arguments import read_arguments
-from ..judge.invocation import Invocation, invocation
+from ..judge.invocation import Invocation
 from ..model import Process, StokerError
 from . import accounts, files, system, unjudged
 from .config import Config, Origin, Section, complaint, library, load
@@ -44,7 +44,7 @@ def discover(request: AuditRequest) -> Discovery:
         return found
     config = load(main=main)
     found["answers"], processes, stale, refusal = _daemon_state(config, main)
-    calls = {section.header: call for section in config.sections if (call := _call(section))}
+    calls = {section.header: call for section in config.sections if (call := section.invocation())}
     reader = ProgramReader(config, Installations(request, config.environment), processes, stale)
     workers = [section for section in config.sections if section.header in calls]
     found["programs"] = [reader.program(section, calls[section.header]) for section in workers]
@@ -83,11 +83,6 @@ def _daemon_state(config: Config, main: str) -> tuple[bool, list[Process], set[s
         return True, processes, daemon.reread(), None
     except StokerError as error:
         return True, processes, set(), str(error).rpartition("CANT_REREAD: ")[2]
-
-
-def _call(section: Section) -> Invocation | None:
-    first = section.processes[0] if section.processes else None
-    return invocation(first.command, first.directory) if first else None
 
 
 def _unjudged(config: Config, main: str, read: set[str], processes: list[Process], why: str | None) -> list[Unjudged]:

@@ -106,7 +106,6 @@ class Installations:
         polled = dict.fromkeys((worker["connection"], worker["options"].get("queue")) for worker in use.workers)
         return {
             "argv": ["queue:work", *([f"--env={key.env_option}"] if key.env_option else [])],
-            "connections": list(dict.fromkeys(connection for connection, _ in polled)),
             "workers": [{"connection": name, "queue": queue.split(",") if queue else None} for name, queue in polled],
             "horizon": use.horizon,
             "horizon_environment": key.horizon_environment,

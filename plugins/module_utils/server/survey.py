@@ -13,7 +13,6 @@ from typing import Any, cast
 from .. import layout
 from ..health import layout as metrics
 from ..health.model import Observation
-from ..judge.invocation import invocation
 from ..model import (
     App,
     AppFacts,
@@ -118,8 +117,7 @@ def supervisor_facts(config: Config | None) -> SupervisorFacts:
 
 
 def foreign(section: Section) -> ForeignProgram:
-    call = section.processes and invocation(section.processes[0].command, section.processes[0].directory)
-    release = os.path.realpath(call.app) if call else None
+    release = os.path.realpath(call.app) if (call := section.invocation()) else None
     return {
         "name": section.name,
         "group": section.group,
@@ -165,7 +163,6 @@ def inspect_app(app: App, request: Inspection, inherited: dict[str, str], may_bo
         php = runtime(app, release, inherited, own)
         if php:
             asked = {
-                "connections": list(dict.fromkeys(worker["connection"] for worker in workers)),
                 "workers": [{"connection": worker["connection"], "queue": worker["queue"]} for worker in workers],
                 "horizon": bool(app["horizon"]) and not own,
                 "jobs": not own,

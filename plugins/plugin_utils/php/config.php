@@ -123,6 +123,14 @@ function stoker_horizon()
     return $facts;
 }
 
+// This boot's workers, and Horizon's supervisors if it runs.
+function stoker_pollers(array $facts)
+{
+    $request = stoker_request();
+
+    return array_merge($request['workers'], $request['horizon'] ? $facts['horizon']['supervisors'] ?? [] : []);
+}
+
 function stoker_unwritable()
 {
     $folders = array_filter(['logs', 'framework/cache', 'framework/views'], function ($folder) {

@@ -4,9 +4,8 @@
 // Each queue, with the connection that workers name and the one that a failover pops.
 function stoker_polled_queues(array $facts)
 {
-    $request = stoker_request();
     $queues = [];
-    foreach (array_merge($request['workers'], $request['horizon'] ? $facts['horizon']['supervisors'] ?? [] : []) as $poller) {
+    foreach (stoker_pollers($facts) as $poller) {
         $named = $poller['connection'] ?: $facts['default'];
         $popped = $facts['connections']->{$named}['first'] ?? $named;
         if (isset($facts['connections']->{$popped})) {

@@ -35,12 +35,9 @@ function stoker_redis($name)
 // The connections that this boot's workers poll, by name.
 function stoker_polled(array $facts)
 {
-    $request = stoker_request();
-    $supervisors = $request['horizon'] ? $facts['horizon']['supervisors'] ?? [] : [];
-
     return array_unique(array_map(function ($name) use ($facts) {
         return $facts['connections']->{$name ?: $facts['default']}['first'] ?? ($name ?: $facts['default']);
-    }, array_merge($request['connections'], array_column($supervisors, 'connection'))));
+    }, array_column(stoker_pollers($facts), 'connection')));
 }
 
 // The schedule and maintenance mode come first, so that a store which they do not need cannot hide them.
