@@ -9,7 +9,7 @@ WORK = ("sleep", "select", "socket", "fork", "interruptible")
 
 @dataclass(frozen=True)
 class Entry:
-    """One line. `event` is start, end, throw, interrupted, child-start, child-end or (in the soak) queued."""
+    """One line. `event` is start, end, throw, interrupted, child-start or child-end. The soak has more."""
 
     event: str
     id: str

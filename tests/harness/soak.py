@@ -5,10 +5,11 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import partial
 from random import Random
 
 from harness.server import Server
-from harness.soak_site import Fault, Site
+from harness.soak_site import KINDS, Fault, Site
 from harness.soak_steps import ORDINARY, STEPS, Skipped
 from harness.stores import STORES
 
@@ -21,9 +22,9 @@ def draw(seed: int, steps: int, without: Collection[str] = ()) -> list[str]:
     return Random(seed).choices(list(weights), list(weights.values()), k=steps)
 
 
-def soak(server: Server, store: str, seed: int, names: Sequence[str]) -> Counter[str]:
+def soak(server: Server, store: str, seed: int, names: Sequence[str], kinds: Sequence[str] = KINDS) -> Counter[str]:
     """Take a bare server through the steps, and return the figures. A Fault ends with the command that replays it."""
-    site = Site(server, store, seed)
+    site = Site(server, store, seed, kinds)
     taken: list[str] = []
     try:
         site.change_seconds = site.apply("site").seconds
@@ -37,12 +38,14 @@ def soak(server: Server, store: str, seed: int, names: Sequence[str]) -> Counter
         site.stopped.clear()
         site.apply("control", queue_control_action="start")
         site.drain()
+        site.check_remains()
         site.figures["alerts"] = len(alerts := site.receiver.texts("alerts"))
         if alerts and ORDINARY.issuperset(names):
             raise Fault(f"ordinary steps caused an alert:\n{alerts[0]}")
     except Exception as error:
         where = f"step {len(taken)} ({taken[-1]})" if taken else "the first run"
         replay = f"python -m harness.soak --store {store} --seed {seed} --replay '{','.join(taken)}'"
+        replay += f" --jobs {','.join(kinds)}" if kinds != KINDS else ""
         raise Fault(f"Seed {seed} on {store} failed at or after {where}:\n{error}\nReplay: {replay}") from error
     return site.figures + site.jobs.figures
 
@@ -62,29 +65,33 @@ def _take(site: Site, name: str, number: int, random: Random) -> None:
     print(f"{number:4} {name:30} {time.monotonic() - started:5.1f} s{outcome.removeprefix('steps')}", flush=True)
 
 
-def _names(text: str) -> list[str]:
+def _names(known: Collection[str], text: str) -> list[str]:
     names = [name for name in text.split(",") if name]
-    if unknown := set(names) - set(STEPS):
-        raise argparse.ArgumentTypeError(f"no step {', '.join(sorted(unknown))}")
+    if unknown := set(names) - set(known):
+        raise argparse.ArgumentTypeError(f"{', '.join(sorted(unknown))} is not among: {', '.join(known)}")
     return names
 
 
 def main() -> int:
     parser = argparse.ArgumentParser("python -m harness.soak", description=__doc__, epilog=f"Steps: {', '.join(STEPS)}")
+    steps, kinds = partial(_names, STEPS), partial(_names, KINDS)
     parser.add_argument("--store", choices=STORES, default=STORES[0])
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--steps", type=int, default=200)
-    parser.add_argument("--without", type=_names, default=[], metavar="STEP,...", help="never draw these")
+    parser.add_argument("--without", type=steps, default=[], metavar="STEP,...", help="never draw these")
     parser.add_argument("--ordinary", action="store_true", help="draw no accident, and expect no alert")
-    parser.add_argument("--replay", type=_names, metavar="STEP,...", help="take exactly these, and draw none")
+    parser.add_argument("--replay", type=steps, metavar="STEP,...", help="take exactly these, and draw none")
+    parser.add_argument("--jobs", type=kinds, default=KINDS, metavar="KIND,...", help="load only these kinds")
     parser.add_argument("--keep", action="store_true", help="leave the server running after a failure")
     options = parser.parse_args()
+    if not options.jobs:
+        parser.error("--jobs needs at least one kind")
     without = {*options.without, *(set(STEPS) - ORDINARY if options.ordinary else ())}
     names = draw(options.seed, options.steps, without) if options.replay is None else options.replay
 
     server, keep = Server.start(), False
     try:
-        figures = soak(server, options.store, options.seed, names)
+        figures = soak(server, options.store, options.seed, names, options.jobs)
     except Fault as fault:
         keep = options.keep
         print(f"\n{fault}" + f"\nThe server is the container {server.name}." * keep, file=sys.stderr)

@@ -1,22 +1,29 @@
 """The soak's server as its operator sees it: what should run there, the playbooks, and whether they told the truth."""
 
+import io
 import json
 import shlex
+import tarfile
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
 from harness import stores
+from harness.ledger import WORK
+from harness.paths import HOST
 from harness.playbook import PlayResult, Run
 from harness.receiver import Receiver
 from harness.server import Server
 from harness.soak_jobs import Jobs
 from harness.soak_probe import APP, STORAGE, Look, Probe
+from harness.soak_remains import Remains
 
 QUEUES = ("busy", "calm")  # each has a program of its name
 SPARES = {"busy": 2, "calm": 0}  # one program is elastic
+# Of tests/host/soak-app/app/Support/Kinds.php, those in the steady load. A job that ends its worker is a step.
+KINDS = (*WORK, "child", "leak", "locked", "unique", "chain", "batch", "throw", "signals", "detach")
 RETRY_AFTER = 15
 PATIENCE = 90  # seconds in which the server must recover
 STALL = 45  # seconds in which workers that are in place must start a job
@@ -27,7 +34,7 @@ After={store}.service
 StartLimitIntervalSec=0
 [Service]
 User={app}
-ExecStart=/usr/bin/php {release}/artisan ledger:load {queues} --seed={seed}
+ExecStart=/usr/bin/php {release}/artisan ledger:load {arguments} --seed={seed}
 Restart=always
 RestartSec=1
 [Install]
@@ -65,10 +72,10 @@ Config = Mapping[str, Program]
 class Site:
     """Between two steps exactly `config` runs, in `release`, but for the programs in `stopped`."""
 
-    def __init__(self, server: Server, store: str, seed: int) -> None:
+    def __init__(self, server: Server, store: str, seed: int, kinds: Sequence[str]) -> None:
         self.server = server
         self.store = stores.install(server, store, APP)
-        self.jobs = Jobs()
+        self.jobs = Jobs(RETRY_AFTER)
         self.figures: Counter[str] = Counter()
         self.stopped: set[str] = set()
         self.change_seconds = 0.0  # how long the last plain change took
@@ -78,13 +85,25 @@ class Site:
         self._in_place_since = dict.fromkeys(QUEUES, time.time())
 
         retry_after = {"DB_QUEUE_RETRY_AFTER": RETRY_AFTER, "REDIS_QUEUE_RETRY_AFTER": RETRY_AFTER}
-        self.release = server.deploy(APP, env=self.store.env | retry_after, files=FILES)
+        self.release = self._install(self.store.env | retry_after)
+        server.artisan(APP, "migrate", "--force")
         self.config: Config = {queue: Program(2, next(self._tries)) for queue in QUEUES}
         self._ceilings = dict.fromkeys(QUEUES, 0)
         self._releases = {self.release}
-        unit = LOAD.format(store=self.store.unit, app=APP, release=self.release, queues=" ".join(QUEUES), seed=seed)
+        arguments = " ".join([*QUEUES, *kinds])
+        unit = LOAD.format(store=self.store.unit, app=APP, release=self.release, arguments=arguments, seed=seed)
         server.write("/etc/systemd/system/soak-load.service", unit)
         server.sh("systemctl enable --now soak-load")
+
+    def _install(self, env: Mapping[str, object] | None = None) -> str:
+        """Make a release of the fixture app, with the soak's classes laid over it, the current one."""
+        release = self.server.deploy(APP, env=env, files=FILES, activate=False)
+        archive = io.BytesIO()
+        with tarfile.open(fileobj=archive, mode="w") as tar:
+            tar.add(HOST / "soak-app", ".")
+        self.server.sh(f"tar -x --no-overwrite-dir -C {release}", user=APP, stdin=archive.getvalue())
+        self.server.activate(APP, release)
+        return release
 
     # What an operator does
 
@@ -102,7 +121,7 @@ class Site:
         return {**self.config, **new}
 
     def deploy(self) -> None:
-        self.release = self.server.deploy(APP, files=FILES)
+        self.release = self._install()
         self._releases.add(self.release)
 
     def start(
@@ -241,6 +260,12 @@ class Site:
         self.wait_until(
             lambda look: f"the store holds {sorted(look.pending)}" if look.pending or look.listed < ended else ""
         )
+
+    def check_remains(self) -> None:
+        """Check what can be judged only after the drain."""
+        remains = Remains(**json.loads(self.server.artisan(APP, "soak:remains").stdout))
+        if faults := self.jobs.needless_throws() + remains.faults(self.server.ledger(APP)):
+            raise Fault("\n".join(faults))
 
 
 def finished(run: Run) -> PlayResult:

@@ -193,7 +193,18 @@ def change_and_stop(site: Site, random: Random) -> None:
 def kill_worker(site: Site, random: Random) -> None:
     pid = _victim(site, random).pid
     site.jobs.worker_killed(pid, *_kill(site, pid))
+    site.wait_until(lambda _: ", ".join(f"{job} has not started again" for job in site.jobs.awaited()))
     site.recover()
+
+
+@step(3)
+def exit_in_job(site: Site, random: Random) -> None:
+    _run_dying_job(site, random, "exit")
+
+
+@step(3)
+def exhaust_memory(site: Site, random: Random) -> None:
+    _run_dying_job(site, random, "memory")
 
 
 @step(7)
@@ -240,11 +251,15 @@ def restart_both(site: Site, _: Random) -> None:
     _bring_store_back(site, f"systemctl restart {site.store.unit} supervisor")
 
 
-@step(1)
+@step(3)
 def outage(site: Site, _: Random) -> None:
-    site.sh(f"systemctl stop {site.store.unit}")
-    site.status(broken="the store is down")
-    _bring_store_back(site, f"systemctl start {site.store.unit}")
+    _keep_store_down(site, 6)
+
+
+@step(1)
+def long_outage(site: Site, _: Random) -> None:
+    """It outlasts the timeout and the reservation of every job that it meets."""
+    _keep_store_down(site, RETRY_AFTER + 2)
 
 
 @step(2)
@@ -302,6 +317,24 @@ def _kill(site: Site, pid: int) -> tuple[float, float]:
     gone = f"while ps -o state= -p {pid} | grep -qv Z; do sleep 0.02; done"
     earliest, latest = site.sh(f"date +%s.%N; kill -KILL {pid} || ! test -e /proc/{pid}; {gone}; date +%s.%N").split()
     return float(earliest), float(latest)
+
+
+def _run_dying_job(site: Site, random: Random, kind: str) -> None:
+    """The other program must keep its workers."""
+    before = site.look().workers
+    queue = random.choice([queue for queue in QUEUES if queue not in site.stopped])
+    job = site.server.artisan(APP, "soak:dispatch", queue, kind).stdout.strip()
+    site.wait_until(lambda _: "" if job in site.jobs.ended else f"{job} has not ended")
+    site.recover()
+    _untouched(site, tuple(worker for worker in before if worker.queue != queue), f"the death of {job}")
+
+
+def _keep_store_down(site: Site, seconds: float) -> None:
+    site.sh(f"systemctl stop {site.store.unit}")
+    until = time.monotonic() + seconds
+    site.status(broken="the store is down")
+    site.wait_until(lambda _: "the outage lasts" if time.monotonic() < until else "")
+    _bring_store_back(site, f"systemctl start {site.store.unit}")
 
 
 def _bring_store_back(site: Site, command: str) -> None:

@@ -3,11 +3,13 @@
 from random import Random
 
 from harness.soak import soak
+from harness.soak_site import KINDS
 from harness.soak_steps import STEPS
 
 
 def test_every_step_once_keeps_the_promise(server):
     figures = soak(server, "valkey", seed=1, names=Random(1).sample(list(STEPS), len(STEPS)))
     assert figures["jobs"] > 100
+    assert [kind for kind in (*KINDS, "exit", "memory") if not figures[f"ended of the kind {kind}"]] == []
     assert figures["status rightly healthy"]
     assert figures["status rightly unhealthy"]

@@ -2,17 +2,13 @@
 
 namespace App\Console\Commands;
 
-use App\Jobs\InterruptibleJob;
-use App\Jobs\LedgerJob;
-use App\Support\Ledger;
+use App\Support\Kinds;
 use Illuminate\Console\Command;
 use Illuminate\Queue\DatabaseQueue;
 
 /** The soak's load. It exits when its store is down, and systemd starts it again. */
 class LedgerLoad extends Command
 {
-    private const KINDS = ['sleep', 'select', 'socket', 'fork', 'interruptible', 'child'];
-
     /** The most jobs in one queue, running ones included. */
     private const DEPTH = 6;
 
@@ -25,7 +21,11 @@ class LedgerLoad extends Command
         return jobs
         LUA;
 
-    protected $signature = 'ledger:load {busy : A queue that is kept full} {calm : One that gets a job now and then} {--seed=0}';
+    protected $signature = 'ledger:load
+        {busy : A queue that is kept full}
+        {calm : One that gets a job now and then}
+        {kinds* : Those of App\Support\Kinds to draw from}
+        {--seed=0}';
 
     protected $description = 'Dispatch ledger jobs without end, and list those in the store in storage/pending.json';
 
@@ -46,7 +46,7 @@ class LedgerLoad extends Command
                 }
             }
 
-            file_put_contents(storage_path('pending.new'), json_encode(['time' => $time, 'ids' => $pending])."\n");
+            file_put_contents(storage_path('pending.new'), json_encode(['time' => $time, 'ids' => $pending]) . "\n");
             rename(storage_path('pending.new'), storage_path('pending.json'));
             usleep(500_000);
         }
@@ -64,19 +64,12 @@ class LedgerLoad extends Command
 
     private function dispatchOne(string $queue): void
     {
-        $kind = self::KINDS[array_rand(self::KINDS)];
-        $seconds = mt_rand(200, 2000) / 1000;
-        $id = "$queue-$kind-".bin2hex(random_bytes(5));
+        $kinds = $this->argument('kinds');
 
-        app('queue')->pushOn($queue, match ($kind) {
-            'child' => new LedgerJob($id, childSeconds: $seconds),
-            'interruptible' => new InterruptibleJob($id, $seconds),
-            default => new LedgerJob($id, $seconds, work: $kind),
-        });
-        Ledger::append('queued', $id);
+        Kinds::dispatch($queue, $kinds[array_rand($kinds)], mt_rand(200, 2000) / 1000);
     }
 
-    /** The ids of the jobs that wait, are delayed or are reserved. */
+    /** The ids of the jobs that wait, are delayed or are reserved, and of those that are chained to them. */
     private function pending(string $queue): array
     {
         $store = app('queue')->connection();
@@ -88,6 +81,10 @@ class LedgerLoad extends Command
             $payloads = $store->getConnection()->eval(self::LIST_REDIS, 3, $key, "$key:delayed", "$key:reserved");
         }
 
-        return array_map(fn ($payload) => unserialize(json_decode($payload)->data->command)->id, $payloads);
+        return collect($payloads)
+            ->map(fn (string $payload): object => unserialize(json_decode($payload)->data->command))
+            ->flatMap(fn (object $job): array => [$job, ...array_map('unserialize', $job->chained)])
+            ->pluck('id')
+            ->all();
     }
 }
