@@ -11,6 +11,7 @@ from benchmarks import overhead, promise
 from benchmarks.bursts import bursts
 from benchmarks.cases import CASES
 from benchmarks.inspection import measure_inspection
+from benchmarks.kill import kill
 from benchmarks.measure import HEADER, measure
 from harness import images
 
@@ -24,7 +25,7 @@ def inspection() -> promise.Table:
 
 OTHERS = {"inspection": inspection, "wait": promise.wait, "outage": promise.outage, "faults": promise.faults}
 OTHERS |= {"bursts": bursts, "guard": overhead.guard, "watchdog": overhead.watchdog, "checks": overhead.checks}
-OTHERS |= {"large-status": overhead.large_status}
+OTHERS |= {"large-status": overhead.large_status, "kill": kill}
 
 
 def show(table: promise.Table) -> None:

@@ -4,11 +4,11 @@ import time
 
 from benchmarks.cases import PLAIN
 from harness import Server, wait_for
-from harness.faults import APP, DRIVERS, ENV, FaultRun
+from harness.faults import APP, DRIVERS, ENV, RETRY_AFTER, FaultRun
 
 Table = list[tuple[str, ...]]
 LONG_JOB = 30
-OUTAGE = 60
+OUTAGES = (6, 2 * RETRY_AFTER)
 
 
 def faults() -> Table:
@@ -46,21 +46,27 @@ def _two_workers(timeout: int) -> dict[str, object]:
 
 
 def outage() -> Table:
-    """The store of the cache and of the redis queue stops while jobs run."""
+    """The store of the cache and of the redis queue stops as jobs end, for less than `retry_after` and for more."""
+    rows = [row for seconds in OUTAGES for row in _outage(seconds)]
+    return [("Outage", "Driver", "Jobs", "Lost", "Repeated", "At work again after"), *rows]
+
+
+def _outage(seconds: int) -> Table:
     with Server.start() as server:
         run = FaultRun(server, batch=80, slow=5, env={**ENV, "CACHE_STORE": "redis"})
         run.load()
         server.sh(f"systemctl stop {server.store}")
-        time.sleep(OUTAGE)
+        time.sleep(seconds)
         server.sh(f"systemctl start {server.store}")
         back = time.time()
         probes = {driver: server.dispatch(APP, connection=driver) for driver in DRIVERS}
         tallies = run.tally()
         wait_for(lambda: {process.state for process in server.processes().values()} == {"RUNNING"}, 120)
         ledger = server.ledger(APP)
-    rows: Table = [("Driver", "Jobs", "Lost", "Repeated", f"At work again after {OUTAGE} s down")]
+    rows: Table = []
     for driver, tally in tallies.items():
         jobs = set(run.jobs[driver] + probes[driver])
-        healed = min(entry.time for entry in ledger if entry.id in jobs and entry.time > back) - back
-        rows.append((driver, str(tally.jobs), str(tally.lost), str(tally.repeated), f"{healed:.0f} s"))
+        starts = [entry.time for entry in ledger if entry.id in jobs and entry.event == "start"]
+        healed = min(start for start in starts if start > back) - back
+        rows.append((f"{seconds} s", driver, *map(str, (tally.jobs, tally.lost, tally.repeated)), f"{healed:.0f} s"))
     return rows
