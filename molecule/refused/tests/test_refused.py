@@ -54,10 +54,13 @@ def test_a_short_stopwaitsecs_is_a_warning_unless_strict(untouched):
 
 
 def test_bad_input_comes_in_one_block(untouched):
-    app = {"name": "a b", "path": "srv", "environment": "KEY=s3cret", "workers": [{"timout": 5, "processes": -1}]}
+    app = {"name": "a b", "path": "srv", "environment": "KEY=s3cret", "umask": "775"}
+    app["workers"] = [{"timout": 5, "processes": -1, "max_memory": 100}]
     result = untouched.play("site.yml", {"queue_workers_apps": [app], "queue_workers_margin": "wide"}, "-vvv")
     assert result.rc == 2
-    assert "The variables have 6 problems" in result.output
+    assert "The variables have 8 problems" in result.output
+    assert 'write "002"' in result.output.replace("\\", "")
+    assert "max_memory must be above memory, which is 128 by default" in result.output
     assert "Did you mean 'timeout'?" in result.output
     assert "Traceback" not in result.output
     assert "s3cret" not in result.output

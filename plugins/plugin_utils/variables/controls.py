@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import shlex
+import stat
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -53,7 +54,20 @@ def umask(value: Any) -> str:
     given = options.text(value).removeprefix("0o")
     if not re.fullmatch(r"0?[0-7]{1,3}", given) or (isinstance(value, int) and len(given) > 1):
         raise BadValue(f'must be octal digits in quotes, such as "022", not {show(value)}.')
-    return f"{int(given, 8):03o}"
+    mask = int(given, 8)
+    if mask & stat.S_IRWXU:
+        raise BadValue(
+            f'is "{mask:03o}", which would close new files or folders to the app\'s own user, and fail its jobs. '
+            f'A umask lists the permissions to take away: write "{_meant_mask(mask):03o}".'
+        )
+    return f"{mask:03o}"
+
+
+def _meant_mask(typed: int) -> int:
+    """A mode lets its owner read. Whoever may read a file is also meant to enter a folder."""
+    if not typed & stat.S_IRUSR:
+        return typed & 0o077
+    return ~(typed | (typed & 0o444) >> 2) & 0o077
 
 
 def php_ini(given: Any) -> dict[str, str]:

@@ -13,6 +13,7 @@ from typing import Any
 from ...module_utils.model import paths, quoting
 from ...module_utils.model.app import App
 from ...module_utils.model.errors import BadValue, StokerError
+from ...module_utils.model.program import LARAVEL_MEMORY
 from ...module_utils.rules.checks import ignore_problem, normal_ignore
 from . import controls, options
 from .options import MOST_PROBLEMS, Reader, Refine, show, show_key
@@ -121,8 +122,11 @@ def _program_conflicts(app: App, where: str) -> Iterator[str]:
             yield f"{own}.processes must be a number beside max_processes: it is then the least that run."
         elif isinstance(most, int) and isinstance(least, int) and most < least:
             yield f"{own}.max_processes is {most}, which is below processes, {least}."
-        if worker["memory"] and worker["max_memory"] and worker["max_memory"] <= worker["memory"]:
-            yield f"{own}.max_memory must be above memory, or a job is killed before its worker is ever replaced."
+        if worker["max_memory"] and worker["max_memory"] <= (memory := worker["memory"] or LARAVEL_MEMORY):
+            yield (
+                f"{own}.max_memory must be above memory, which is {memory}{'' if worker['memory'] else ' by default'}, "
+                "or a job is killed before its worker is ever replaced. Raise max_memory, or set memory below it."
+            )
     needing = [each["max_processes"] or each["max_memory"] for each in app["workers"]]
     if app["guard"] is False and (any(needing) or (app["horizon"] and app["horizon"]["max_memory"])):
         yield f"{where}.guard is false, and max_processes and max_memory go by the guard's records. Leave one out."

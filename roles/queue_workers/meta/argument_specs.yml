@@ -144,7 +144,7 @@ argument_specs:
                 type: dict
                 default: {}
               max_memory: &max_memory
-                description: Megabytes at which a worker or a daemon is killed, counted with its child processes.
+                description: Megabytes at which a worker or a daemon is killed, counted with its child processes. A worker's must be above its C(memory).
                 type: int
               supervisor_options: &supervisor_options
                 description: Further keys for Supervisor, such as C(priority). One that a safety rule rests on is refused.
@@ -209,7 +209,7 @@ argument_specs:
             description: The niceness of all of the app's processes and of its scheduler, from 0 to 19.
             type: raw
           umask:
-            description: Their umask, in quotes, such as C("002").
+            description: Their umask, in quotes, such as C("002"). A mode, such as C("775"), is refused.
             type: raw
           php_ini:
             description: Their PHP settings, such as C(memory_limit). The values are never printed.
