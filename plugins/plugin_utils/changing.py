@@ -97,7 +97,8 @@ class SiteAction(ChangingAction):
         chosen = list(self.select(selection.programs_of(settings.apps), settings.only))
         releases, survey = site.releases_to_boot(settings, chosen, validate_only), None
         if settings.inspect or not validate_only:
-            survey = self.survey(settings, site.apps_to_boot(settings, chosen), releases=releases)
+            apps = site.apps_to_boot(settings, chosen)
+            survey = self.survey(settings, apps, releases=releases, thorough=validate_only)
         if survey and any(not survey["apps"][name]["deployed"] for name in releases):
             raise StokerError(f"queue_workers_release is not a release: {settings.release}/artisan does not exist.")
         return Inspected(settings, chosen, survey, validate_only)

@@ -1,6 +1,7 @@
 """Each finding against a booted app, beside a near miss. All cases of a server share one run of validate."""
 
 import io
+import json
 import re
 import tarfile
 from collections import defaultdict
@@ -11,13 +12,17 @@ import pytest
 from harness import Server, release
 
 SECRET = "hunter2-s3cret"
-EVICTING, SILENT, CLOSED = 6380, 6381, 6382  # ports inside the server
+EVICTING, SILENT, CLOSED, WITH_SOCKET, CLUSTERED = range(6380, 6385)  # ports inside the server
 PARAGRAPH = re.compile(r"^( *(?:error|warning|unknown): )(.*?)  \[([\w-]+)\]$", re.MULTILINE | re.DOTALL)
 
 # The fixture app without and with Horizon, which each case copies, and what the cases point at.
 PREPARE = f"""
 store=$(cat /opt/test-host/store)
 $store --daemonize yes --bind 127.0.0.1 --dir /tmp --port {EVICTING} --maxmemory 64mb --maxmemory-policy allkeys-lru
+$store --daemonize yes --bind 127.0.0.1 --dir /tmp --port {WITH_SOCKET} --unixsocket /tmp/redis.sock \\
+    --unixsocketperm 777
+$store --daemonize yes --bind 127.0.0.1 --dir /tmp --port {CLUSTERED} --cluster-enabled yes \\
+    --cluster-announce-ip 127.0.0.1
 setsid python3 -c 'import socket, time
 silent = socket.create_server(("127.0.0.1", {SILENT}))
 time.sleep(3600)' &> /dev/null &
@@ -30,6 +35,7 @@ php_with php-no-proc '-d disable_functions=proc_open'
 php_with php-no-exec '-d disable_functions=exec,shell_exec,system,pcntl_fork'
 php_with php-128 '-d memory_limit=128M'
 apt-get install -qq supervisor > /dev/null
+${{store%-server}}-cli -p {CLUSTERED} cluster addslotsrange 0 16383
 program() {{ printf '[program:%s]\\ncommand=php /srv/%s/current/artisan %s\\n' "$1" "$1" "$2"; }}
 {{ program unmanaged queue:work; program other_program reverb:start; }} > /etc/supervisor/conf.d/own.conf
 cron_line() {{ echo "$1 * * * * plain php /srv/$2/current/artisan schedule:run"; }}
@@ -107,10 +113,57 @@ def horizon(*arguments, **options):
     return Case(*arguments, horizon=True, **options)
 
 
+def logging(default, **channels):
+    return {"logging.default": f"'{default}'"} | {f"logging.channels.{name}": each for name, each in channels.items()}
+
+
+def queued(code, *gone):
+    """Runs PHP in the app, and then takes some of its classes away."""
+    return {
+        "files": QUEUED | {"queue.php": f"{BOOT} {code}"},
+        "shell": f"runuser -u $user php queue.php; rm -f {' '.join(f'app/{name}.php' for name in gone)}",
+    }
+
+
+BOOT = """<?php namespace App; require 'vendor/autoload.php';
+(require 'bootstrap/app.php')->make(\\Illuminate\\Contracts\\Console\\Kernel::class)->bootstrap();"""
+QUEUED = {
+    **job("Old", ""),
+    **job(
+        "Kept", "use \\Illuminate\\Queue\\SerializesModels; function __construct(public $a = 0, public $class = 0) {}"
+    ),
+    **php("Sealed", "class NAME implements ShouldQueue, \\Illuminate\\Contracts\\Queue\\ShouldBeEncrypted {}"),
+    **php("Letter", "class NAME extends \\Illuminate\\Mail\\Mailable {}"),
+    **php(
+        "Notice",
+        "class NAME extends \\Illuminate\\Notifications\\Notification implements ShouldQueue"
+        " { use \\Illuminate\\Bus\\Queueable; }",
+    ),
+    **php("Hears", "class NAME implements ShouldQueue { function handle() {} }"),
+    **php("Order", "class NAME extends \\Illuminate\\Database\\Eloquent\\Model {}"),
+}
+EACH_STATE = (
+    "$q = app('queue'); $q->push(new Old); $q->pop(); $q->later(900, new Old); $q->bulk(array_fill(0, 201, new Old));"
+)
+EACH_KIND = """$q = app('queue'); $q->push((new Kept)->chain([new Kept, new Old])); $q->push(new Sealed);
+$q->push(new \\Illuminate\\Mail\\SendQueuedMailable(new Letter)); $q->push(new Kept(new Order));
+$q->push(new \\Illuminate\\Notifications\\SendQueuedNotifications(collect(), new Notice));
+app('events')->listen('sold', Hears::class); event('sold');"""
+KINDS = ("Old", "Sealed", "Letter", "Order", "Notice", "Hears")
+LOOKALIKES = """$q = app('queue'); $q->push(new Kept(serialize(new Old))); $q->push(new Kept(new Order, 'Old'));
+$q->push(new Kept((new Order)->newCollection())); $q->pushRaw('not JSON'); $q->push(new Old, '', 'unpolled');"""
+REDIS_CACHE = {**REDIS, "CACHE_STORE": "redis"}
+ONE_NODE = f"[['host' => '127.0.0.1', 'port' => {CLUSTERED}, 'database' => %d]]"
+ON_CLUSTER = {"database.redis.clusters.jobs": ONE_NODE % 0, "queue.connections.redis.connection": "'jobs'"}
+IMMEDIATE = {"database.connections.sqlite.transaction_mode": "'immediate'"}
+ROOTS_FILE = "install -m 644 /dev/null storage/logs/%s"
+DAILY = "['driver' => 'daily', 'path' => storage_path('logs/day.txt')]"
+AUDIT = "['driver' => 'monolog', 'handler' => Monolog\\Handler\\StreamHandler::class, 'with' => ['stream' => '%s']]"
+STACK = "['driver' => 'stack', 'channels' => ['null', 'daily'], 'ignore_exceptions' => %s]"
 SLOW = job("Jobs/Slow", "public $timeout = 600;")
 
 CASES = {
-    "stock": Case(on=BOTH),
+    "stock": Case(files=php("Jobs/Before", "class NAME extends LedgerJob {}"), on=BOTH),
     "stock_cached": Case(shell=CACHE_CONFIG, on=BOTH),
     "stock_redis": Case(env={**REDIS, "CACHE_STORE": "redis"}, app={"scheduler": True}, on=BOTH),
     "framework_config": Case(
@@ -192,8 +245,28 @@ CASES = {
     "no_proc": Case(app={"php": "php-no-proc"}),
     "memory_high": Case("memory-limit", "128 MB", worker={"memory": 129}, app={"php": "php-128"}),
     "memory_stock": Case(app={"php": "php-128"}),
-    "not_the_owner": Case("storage-unwritable", "belongs to 'plain'", env=NO_DATABASE, app={"user": "stranger"}),
-    "root_logs": Case("storage-unwritable", "storage/logs", shell="chown root storage/logs"),
+    "not_the_owner": Case(
+        "storage-unwritable log-unwritable", "belongs to 'plain'", env=NO_DATABASE, app={"user": "stranger"}
+    ),
+    "root_logs": Case("storage-unwritable log-unwritable", "storage/logs", shell="chown root storage/logs"),
+    "root_log": Case("log-unwritable", "logs/laravel.log", shell=ROOTS_FILE % "laravel.log", on=BOTH),
+    "root_log_unused": Case(shell=ROOTS_FILE % "laravel.log", config=logging("own", own=AUDIT % "php://stderr")),
+    "root_log_today": Case(
+        "log-unwritable",
+        "logs/day-20",
+        config=logging("stack", stack=STACK % "false", daily=DAILY),
+        shell="; ".join(ROOTS_FILE % f"day-$(date -ud {day} +%F).txt" for day in ("today", "tomorrow")),
+        on=BOTH,
+    ),
+    "root_log_old": Case(config=logging("daily", daily=DAILY), shell=ROOTS_FILE % "day-2020-01-01.txt"),
+    "root_log_shielded": Case(
+        config=logging("stack", stack=STACK % "true", daily=DAILY), shell=ROOTS_FILE % "day-$(date -u +%F).txt"
+    ),
+    "log_in_roots_folder": Case(
+        "log-unwritable", "create a file in /var/log.", config=logging("own", own=AUDIT % "/var/log/new/own.txt")
+    ),
+    "log_in_new_folder": Case(config=logging("own", own=AUDIT % "/tmp/new/own.txt")),
+    "log_other_channel": Case("log-channel-unwritable", "'own'", config=logging("single", own=AUDIT % "/own.txt")),
     "no_user": Case("user-missing retry-after-assumed", "Set user: plain", app={"user": "nobody_here"}),
     "logs_in_app": Case("log-folder", app={"log_dir": "/srv/logs_in_app/current/storage/logs"}),
     "undeployed": Case("not-deployed retry-after-assumed", shell="rm artisan"),
@@ -266,6 +339,72 @@ CASES = {
     "failed_not_kept": Case(env={"QUEUE_FAILED_DRIVER": "null"}, config={"queue.failed.table": "'lost'"}),
     "evicting": Case("redis-eviction", "allkeys-lru", env={**REDIS, "REDIS_PORT": EVICTING}, on=BOTH),
     "evicting_cache": Case(env={"CACHE_STORE": "redis", "REDIS_PORT": EVICTING}),
+    "serializer": Case(
+        "redis-serializer", "serializer on", env=REDIS, config={"database.redis.options.serializer": "1"}, on=BOTH
+    ),
+    "serializer_off_for_queue": Case(
+        env=REDIS_CACHE,
+        config={"database.redis.options.serializer": "1", "database.redis.default.options": "['serializer' => 0]"},
+        on=BOTH,
+    ),
+    "serializer_by_provider": Case(
+        "redis-serializer", env=REDIS, files=provider("app('redis')->client()->setOption(\\Redis::OPT_SERIALIZER, 1);")
+    ),
+    "serializer_while_down": Case(
+        "redis-serializer store-unreachable",
+        env={**REDIS, "REDIS_PORT": CLOSED},
+        config={"database.redis.default.serializer": "1"},
+    ),
+    "compression": horizon("redis-serializer", "compression on", config={"database.redis.default.compression": "1"}),
+    "cluster_serializer": Case(
+        "redis-serializer", env=REDIS, config=ON_CLUSTER | {"database.redis.clusters.options.serializer": "1"}, on=BOTH
+    ),
+    # Every app's cache counts against every app's queue, so each of these has a database or a Redis to itself.
+    "cache_with_queue": Case(
+        "redis-cache-shared", "store 'redis'", env={**REDIS_CACHE, "REDIS_DB": 3, "REDIS_CACHE_DB": 3}, on=BOTH
+    ),
+    "cache_by_url": Case(
+        "redis-cache-shared",
+        env={**REDIS_CACHE, "REDIS_DB": 4},
+        config={"database.redis.cache.url": "'redis://localhost/4'"},
+    ),
+    "cache_by_socket": Case(
+        "redis-cache-shared",
+        env={**REDIS_CACHE, "REDIS_PORT": WITH_SOCKET},
+        config={"database.redis.cache": "['host' => '/tmp/redis.sock', 'port' => 0]"},
+        on=BOTH,
+    ),
+    "cache_on_other_redis": Case(
+        env={**REDIS_CACHE, "REDIS_DB": 5, "REDIS_CACHE_DB": 5}, config={"database.redis.cache.port": WITH_SOCKET}
+    ),
+    "cache_not_default": Case("redis-store-shared", env={**REDIS, "REDIS_DB": 6, "REDIS_CACHE_DB": 6}),
+    "cache_failover": Case(
+        "redis-cache-shared",
+        env={**REDIS, "REDIS_DB": 7, "REDIS_CACHE_DB": 7, "CACHE_STORE": "either"},
+        config={"cache.stores.either": "['driver' => 'failover', 'stores' => ['redis', 'array']]"},
+        since=12,
+    ),
+    "cache_next_door": Case(env={"CACHE_STORE": "redis", "REDIS_CACHE_DB": 8}),
+    "queue_next_door": Case("redis-cache-shared", "app 'cache_next_door'", env={**REDIS, "REDIS_DB": 8}),
+    "cluster_cache": Case(
+        "redis-store-shared",
+        env=REDIS,
+        config=ON_CLUSTER | {"database.redis.clusters.more": ONE_NODE % 1, "cache.stores.redis.connection": "'more'"},
+    ),
+    "sqlite_unguarded": Case("sqlite-locking", "transaction_mode", app={"guard": False}, on=BOTH),
+    "sqlite_alone": Case(app={"guard": False}, worker={"processes": 1}),
+    "sqlite_immediate": Case(app={"guard": False}, config=IMMEDIATE, since=13),
+    "sqlite_immediate_old": Case("sqlite-locking", "12.26", app={"guard": False}, config=IMMEDIATE, on=BOTH, before=12),
+    # jobs that wait
+    "class_gone": Case("job-class-missing", ": 203 waiting jobs need", **queued(EACH_STATE, "Old"), on=BOTH),
+    "class_gone_redis": Case(
+        "job-class-missing", ": 203 waiting jobs need", env=REDIS, **queued(EACH_STATE, "Old"), on=BOTH
+    ),
+    "classes_gone": Case("job-class-missing", **queued(EACH_KIND, *KINDS), on=BOTH),
+    "classes_kept": Case(**queued(EACH_KIND)),
+    "class_in_data": Case(**queued(LOOKALIKES, "Old"), on=BOTH),
+    "zero_to_five": Case("elastic-off", "scale_to_zero", worker={"processes": 0, "max_processes": 5}),
+    "horizon_small": horizon("horizon-max-memory", app={"horizon": {"max_memory": 100}}),
     # the host
     "twin_one": Case(env={**REDIS, "REDIS_PREFIX": "twin"}),
     "twin_two": Case(
@@ -494,6 +633,12 @@ def test_job_classes(run):
 
 
 @pytest.mark.parametrize("version", BOTH)
+def test_each_kind_of_waiting_job_names_its_class(run):
+    named = re.findall(r": 1 waiting job needs the class App.(\w+)", "".join(run.findings["classes_gone"]))
+    assert sorted(named) == sorted(KINDS)
+
+
+@pytest.mark.parametrize("version", BOTH)
 def test_no_credential_is_printed_even_with_vvv(run):
     assert "ESTABLISH SSH CONNECTION" in run.result.output
     assert SECRET not in run.result.output
@@ -502,7 +647,9 @@ def test_no_credential_is_printed_even_with_vvv(run):
 
 @pytest.mark.parametrize("version", BOTH)
 def test_nothing_is_written_and_no_php_is_left(run):
-    assert run.server.sh("find /srv -name '*.log'; ls /etc/supervisor/conf.d").stdout.split() == ["own.conf"]
+    assert run.server.sh(
+        "find /srv -name '*.log' ! -user root -o -name '*.log' ! -empty; ls /etc/supervisor/conf.d"
+    ).stdout.split() == ["own.conf"]
     assert run.server.sh("pgrep php", check=False).stdout == ""
 
 
@@ -529,9 +676,38 @@ def test_the_apps_schedule_is_read_though_its_queue_hangs(on13):
 
 def test_a_release_is_judged_before_it_is_live(on13):
     tight = {"config/zz.php": f"<?php config(['{DATABASE_RETRY}' => 60]); return [];"}
+    on13.server.dispatch("stock", 2, job="Before")
     path = on13.server.deploy("stock", files=tight, activate=False)
     refused = on13.validate(["stock"], {"queue_workers_release": path})
     assert refused.rc
-    assert [rule for *_, rule in findings_in(refused.output)] == ["timeout-retry-after"]
+    assert [rule for *_, rule in findings_in(refused.output)] == ["timeout-retry-after", "job-class-dropped"]
+    assert "error: stock: 2 waiting jobs need the class App\\Jobs\\Before" in refused.output
     on13.server.activate("stock", path)
     on13.validate(["stock"], {"queue_workers_release": "/srv/stock/releases/1"}).ok()
+
+
+# A stand-in for mongodb/laravel-mongodb: a DatabaseQueue on a connection with no SQL, and no `table` in its config.
+MONGODB_STAND_IN = r"""
+config(['queue.connections.mongodb' => ['driver' => 'mongodb', 'collection' => 'jobs', 'queue' => 'default']]);
+app('queue')->extend('mongodb', fn () => new class implements \Illuminate\Queue\Connectors\ConnectorInterface {
+    function connect(array $config) {
+        return new class(new \Illuminate\Database\Connection(null), 'jobs') extends \Illuminate\Queue\DatabaseQueue {
+            function size($queue = null) { return 7; }
+            function pop($queue = null) {}
+        };
+    }
+});
+"""
+
+
+def test_a_driver_that_extends_the_database_queue_is_asked_only_its_size(on13, tmp_path):
+    """It provisions the server, so it comes last."""
+    server, report = on13.server, tmp_path / "report.json"
+    server.sh("rm /etc/supervisor/conf.d/own.conf")
+    server.deploy("mongo", env={"QUEUE_CONNECTION": "mongodb"}, files=provider(MONGODB_STAND_IN))
+    app = {"name": "mongo", "path": "/srv/mongo/current", "workers": [{"retry_after": 90, "processes": 1}]}
+    variables = {"queue_workers_apps": [app], "queue_status_report": str(report)}
+    server.play("site.yml", variables).ok()
+    server.play("stoker.laravel.status", variables).ok()
+    [found] = json.loads(report.read_text())["hosts"]["server"]["apps"]
+    assert [queue["size"] for queue in found["queues"]] == [7]

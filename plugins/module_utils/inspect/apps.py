@@ -21,6 +21,8 @@ from ..model.survey import AppFacts, Inspection
 from .history import History
 
 CRONTABS = ("/etc/crontab", f"{paths.CRON}/*", "/var/spool/cron/crontabs/*")
+# How many waiting jobs are read for their classes, and in how many seconds at most.
+QUICK_READING, THOROUGH_READING = (1000, 0.1), (100_000, 4.0)
 
 
 def _changed_environment(app: App) -> dict[str, list[str]]:
@@ -52,6 +54,7 @@ def inspect_app(app: App, request: Inspection, inherited: dict[str, str], may_bo
         "deployed": os.path.isfile(f"{release}/artisan"),
         "release": release,
         "linked": _through_a_release_link(app["path"]) or app["name"] in request["releases"],
+        "upcoming": app["name"] in request["releases"] and release != os.path.realpath(app["path"]),
         "account": who,
         "storage_owner": accounts.user_name(os.stat(storage).st_uid) if os.path.exists(storage) else None,
         "php": find_php(app["php"]),
@@ -77,6 +80,7 @@ def _boot(app: App, facts: AppFacts, request: Inspection, inherited: dict[str, s
     ways: dict[str, list[Worker]] = {main: []}
     for worker in app["workers"]:
         ways.setdefault(json.dumps([worker["environment"], php_ini_of(app, worker)], sort_keys=True), []).append(worker)
+    payloads = THOROUGH_READING if request.get("thorough") else QUICK_READING
     for way, workers in ways.items():
         if not (php := runtime(app, facts["release"], inherited, *json.loads(way))):
             return
@@ -84,6 +88,7 @@ def _boot(app: App, facts: AppFacts, request: Inspection, inherited: dict[str, s
             "workers": [{"connection": worker["connection"], "queue": worker["queue"]} for worker in workers],
             "horizon": bool(app["horizon"]) and way == main,
             "jobs": way == main,
+            "payloads": None if request.get("vitals") else payloads,
             **({**more, "daemons": [daemon["command"][0] for daemon in app["daemons"]]} if way == main else {}),
         }
         boot = _unreachable(php, app) or cast(Boot, php.inspect(request["script"] or "", asked, request["time_limit"]))

@@ -5,6 +5,13 @@ from __future__ import annotations
 from typing import Any, TypedDict
 
 
+class Sqlite(TypedDict):
+    connection: str  # in config/database.php
+    file: str | None  # a hash
+    mode: str  # its transaction_mode, in capitals
+    honours_mode: bool
+
+
 class Connection(TypedDict, total=False):
     driver: str
     queue: str
@@ -13,6 +20,8 @@ class Connection(TypedDict, total=False):
     pop_throws: bool  # the driver cannot compute with this retry_after
     store: str | None  # equal for connections whose queues are the same rows or keys
     cluster: bool
+    redis: str  # the name of its Redis connection
+    sqlite: Sqlite | None
     first: str | None  # the connection that a failover pops
     members: list[str]  # all that it pushes to
 
@@ -63,6 +72,25 @@ class Store(TypedDict, total=False):
     eviction: str | None
 
 
+class RedisConnection(TypedDict):
+    databases: list[str]  # two connections with one of these in common reach the same database
+    packing: list[str]  # of phpredis's options serializer and compression, those that are on
+    caches: list[str]  # the cache stores that it holds
+
+
+class UnwritableLog(TypedDict):
+    channel: str
+    default: bool  # the default channel writes to it
+    file: str
+    obstacle: str  # the file itself, or a folder above it
+
+
+class WaitingJobs(TypedDict):
+    missing: dict[str, int]  # class that the release lacks -> jobs that need it
+    read: int
+    complete: bool
+
+
 class ClosedFolder(TypedDict):
     path: str
     owner: str
@@ -86,6 +114,7 @@ class Boot(TypedDict, total=False):
     environment: str
     config_cached: bool
     unwritable: list[str]
+    unwritable_logs: list[UnwritableLog]
     default: str
     connections: dict[str, Connection]
     options: list[str]
@@ -103,6 +132,8 @@ class Boot(TypedDict, total=False):
     horizon_paused: bool
     maintenance: bool
     stores: dict[str, Store]  # "cache", "failed" and "queue:CONNECTION"
+    redis: dict[str, RedisConnection]  # those of queues and of caches
+    waiting: WaitingJobs
 
 
 class Reading(TypedDict, total=False):

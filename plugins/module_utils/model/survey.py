@@ -31,6 +31,7 @@ class AppFacts(TypedDict):
     deployed: bool
     release: str
     linked: bool
+    upcoming: bool  # the release is not the one that the app's path leads to
     account: Account | None
     storage_owner: str | None
     php: str | None
@@ -94,6 +95,7 @@ class Survey(TypedDict):
 
 class _Extras(TypedDict, total=False):
     vitals: bool  # also watch the processes, and answer with an Observation
+    thorough: bool  # take the time to read long queues
 
 
 class Inspection(_Extras):

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from ..model import paths
-from ..model.boot import Boot, Store
+from ..model.boot import Store
 from ..model.finding import Scope
 from ..model.program import Kind
 from .register import ERROR, UNKNOWN, WARNING, Problem, RuleSet
@@ -17,12 +17,8 @@ HORIZON_FUNCTIONS = ("posix_getppid", "proc_open", "proc_get_status", "proc_term
 PRIVATE_CACHES = ("array", "null", "apc", "octane", "session")
 
 
-def _boots(resolved: ResolvedApp) -> list[Boot]:
-    return [resolved.boot, *(resolved.found["worker_boots"].values() if resolved.found else [])]
-
-
 def _stores(resolved: ResolvedApp) -> Iterator[tuple[str, Store]]:
-    for boot in _boots(resolved):
+    for boot in resolved.boots:
         for key, store in boot.get("stores", {}).items():
             kind, _, name = key.partition(":")
             yield {"cache": "the cache", "failed": "the failed-job store"}.get(kind, f"connection '{name}'"), store
@@ -102,7 +98,7 @@ def php_version(resolved: ResolvedApp) -> Iterator[Problem]:
 
 @APPS.rule("boot-failed", ERROR)
 def boot_failed(resolved: ResolvedApp) -> Iterator[Problem]:
-    for boot in _boots(resolved):
+    for boot in resolved.boots:
         if boot.get("oversized"):
             yield Problem(
                 f"the app boots, but {boot['error']}.",
@@ -119,7 +115,7 @@ def boot_failed(resolved: ResolvedApp) -> Iterator[Problem]:
 
 @APPS.rule("inspection-incomplete", UNKNOWN)
 def inspection_incomplete(resolved: ResolvedApp) -> Iterator[Problem]:
-    for boot in _boots(resolved):
+    for boot in resolved.boots:
         blamed = any(store.get("error") for store in boot.get("stores", {}).values())
         if "error" in boot and "connections" in boot and not blamed:
             yield Problem(
@@ -159,6 +155,33 @@ def storage_unwritable(resolved: ResolvedApp) -> Iterator[Problem]:
         )
 
 
+def _unwritable_logs(resolved: ResolvedApp, default: bool) -> Iterator[Problem]:
+    user = resolved.app["user"]
+    for log in (log for boot in resolved.boots for log in boot.get("unwritable_logs", []) if log["default"] == default):
+        itself = log["obstacle"] == log["file"]
+        yield Problem(
+            f"log channel '{log['channel']}' writes {log['file']}, and user '{user}' cannot "
+            + ("write that file." if itself else f"create a file in {log['obstacle']}."),
+            "A job that logs there would throw, and do its work again on each try.",
+            f"Run `chown -h {user} {shlex.quote(log['file'])}`, let its owner write it, "
+            f"and run artisan only as '{user}'."
+            if itself
+            else f"Give '{user}' a folder for it that it can write, or change the path in config/logging.php.",
+            key="user",
+            names=(log["channel"],),
+        )
+
+
+@APPS.rule("log-unwritable", ERROR)
+def log_unwritable(resolved: ResolvedApp) -> Iterator[Problem]:
+    return _unwritable_logs(resolved, default=True)
+
+
+@APPS.rule("log-channel-unwritable", WARNING)
+def log_channel_unwritable(resolved: ResolvedApp) -> Iterator[Problem]:
+    return _unwritable_logs(resolved, default=False)
+
+
 @APPS.rule("log-folder", ERROR, ignorable=False)
 def log_folder(resolved: ResolvedApp) -> Iterator[Problem]:
     logs, folder, user = resolved.found and resolved.found["logs"], resolved.app["log_dir"], resolved.app["user"]
@@ -194,10 +217,22 @@ def shared_queue(resolved: ResolvedApp) -> Iterator[Problem]:
             )
 
 
+@APPS.rule("elastic-off", WARNING)
+def elastic_off(resolved: ResolvedApp) -> Iterator[Problem]:
+    for program in resolved.programs:
+        if program.worker and program.worker["max_processes"] and not program.processes:
+            yield Problem(
+                f"processes: 0 turns this worker off, although max_processes is {program.worker['max_processes']}.",
+                "No worker would start when jobs arrive: this version of the collection has no scale_to_zero.",
+                "Set processes: 1 to grow from one worker, or leave max_processes out to keep it off.",
+                Scope(resolved.app["name"], program.name, program.name),
+            )
+
+
 @APPS.rule("restart-cache", WARNING)
 def restart_cache(resolved: ResolvedApp) -> Iterator[Problem]:
     found = resolved.found
-    for cache in (boot.get("cache", {}) for boot in _boots(resolved) if resolved.programs):
+    for cache in (boot.get("cache", {}) for boot in resolved.boots if resolved.programs):
         in_release = found and found["linked"] and str(cache.get("path")).startswith(f"{found['release']}/")
         if cache.get("driver") in PRIVATE_CACHES or in_release:
             kind = "a folder inside the release" if in_release else f"the {cache['driver']} driver"
@@ -211,7 +246,7 @@ def restart_cache(resolved: ResolvedApp) -> Iterator[Problem]:
 @APPS.rule("store-unreachable", WARNING)
 def store_unreachable(resolved: ResolvedApp) -> Iterator[Problem]:
     fix = "Start the service, or fix its address and credentials in the app's .env."
-    for boot in _boots(resolved):
+    for boot in resolved.boots:
         if "outage" in boot:
             yield Problem(
                 f"a store that the app's own code needs cannot be reached now: {boot['outage']}.",

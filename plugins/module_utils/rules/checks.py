@@ -14,8 +14,10 @@ from .job_rules import JOBS
 from .ordering import ORDERING
 from .queue_rules import MEASUREMENTS, QUEUES, Flow
 from .register import RULES, suggest
+from .release_rules import RELEASES
 from .resolve import ResolvedApp
 from .schedule import SCHEDULE
+from .store_rules import NEIGHBOURS, STORES
 from .unmanaged_rules import check_unmanaged
 from .worker_rules import WORKERS
 
@@ -35,7 +37,7 @@ def check_settings(resolved: ResolvedApp) -> Iterator[Finding]:
     """Every rule about an app but the ordering."""
     for pool in resolved.pools:
         yield from WORKERS.check(pool, pool.scope)
-    for rules in (APPS, JOBS, HORIZON, SCHEDULE):
+    for rules in (APPS, STORES, JOBS, RELEASES, HORIZON, SCHEDULE):
         yield from rules.check(resolved, resolved.scope)
 
 
@@ -45,6 +47,7 @@ def check_app(resolved: ResolvedApp) -> list[Finding]:
 
 def check_host(host: Host) -> Iterator[Finding]:
     yield from HOSTS.check(host, WHOLE_HOST)
+    yield from NEIGHBOURS.check(host.resolved_apps, WHOLE_HOST)
     for resolved in host.resolved_apps:
         yield from check_unmanaged(host.survey, resolved)
 

@@ -128,3 +128,16 @@ def horizon_dashboard(resolved: ResolvedApp) -> Iterator[Problem]:
             "Horizon's dashboard, with each job's payload, is then open to anyone.",
             "Set APP_ENV=production in the app's .env.",
         )
+
+
+@HORIZON.rule("horizon-max-memory", ERROR)
+def horizon_max_memory(resolved: ResolvedApp) -> Iterator[Problem]:
+    limit = resolved.app["horizon"] and resolved.app["horizon"]["max_memory"]
+    for pool, _ in _supervisors(resolved):
+        if limit and limit <= pool.memory:
+            yield Problem(
+                f"max_memory {limit} MB is not above this supervisor's memory of {pool.memory} MB.",
+                "A job would be killed before its worker is ever replaced.",
+                f"Raise max_memory above {pool.memory}, or lower memory in config/horizon.php.",
+                pool.scope,
+            )

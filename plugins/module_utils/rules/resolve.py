@@ -110,6 +110,11 @@ class ResolvedApp:
         return self.found["boot"] if self.found else {}
 
     @property
+    def boots(self) -> list[Boot]:
+        """With those of workers that have an environment of their own."""
+        return [self.boot, *(self.found["worker_boots"].values() if self.found else [])]
+
+    @property
     def pools(self) -> list[WorkerPool]:
         return [pool for program in self.programs for pool in program.pools]
 

@@ -48,6 +48,23 @@ function stoker_is_delay($value)
     }
 }
 
+// Laravel reads transaction_mode only in this method, and there only on PHP 8.4 and later.
+function stoker_sqlite(string $name): ?array
+{
+    try {
+        $config = (new Illuminate\Support\ConfigurationUrlParser)->parseConfiguration((array) config("database.connections.$name"));
+    } catch (Throwable $error) {
+        return null;
+    }
+
+    return ($config['driver'] ?? '') !== 'sqlite' ? null : [
+        'connection' => $name,
+        'file' => stoker_address($config, []),
+        'mode' => strtoupper(trim((string) ($config['transaction_mode'] ?? ''))),
+        'honours_mode' => PHP_VERSION_ID >= 80400 && method_exists(Illuminate\Database\SQLiteConnection::class, 'executeBeginTransactionStatement'),
+    ];
+}
+
 function stoker_connection(array $config)
 {
     $facts = array_intersect_key($config, ['retry_after' => 1, 'block_for' => 1]);
@@ -55,6 +72,7 @@ function stoker_connection(array $config)
     $facts['queue'] = is_string($config['queue'] ?? null) ? $config['queue'] : 'default';
     if ($facts['driver'] === 'database') {
         $facts['store'] = stoker_table_address($config['connection'] ?? null, $config['table'] ?? 'jobs');
+        $facts['sqlite'] = stoker_sqlite((string) (($config['connection'] ?? null) ?: config('database.default')));
     } elseif ($facts['driver'] === 'redis') {
         $name = $config['connection'] ?? 'default';
         $redis = config("database.redis.$name") ?: config("database.redis.clusters.$name.0");
@@ -62,6 +80,7 @@ function stoker_connection(array $config)
         $prefix = $redis['prefix'] ?? $redis['options']['prefix'] ?? config('database.redis.options.prefix');
         $facts['store'] = stoker_address($redis + ['port' => 6379, 'database' => 0], [(string) $prefix]);
         $facts['cluster'] = stoker_is_cluster($name);
+        $facts['redis'] = (string) ($name ?: 'default');
         $facts['pop_throws'] = is_string($config['retry_after'] ?? null) && ! stoker_is_delay($config['retry_after']);
     } elseif ($facts['driver'] === 'failover') {
         $facts['members'] = array_values(array_filter($config['connections'] ?? [], 'is_string'));
@@ -79,8 +98,9 @@ function stoker_cache()
     while (strlen($path) > 1 && ! file_exists($path)) {
         $path = dirname($path);
     }
+    $cleared = $driver === 'failover' ? config("cache.stores.$name.stores.0") : $name;
 
-    return ['name' => $name, 'driver' => $driver, 'path' => $path ? realpath($path).'/' : null];
+    return ['name' => $name, 'cleared' => $cleared, 'driver' => $driver, 'path' => $path ? realpath($path).'/' : null];
 }
 
 function stoker_horizon()
@@ -132,6 +152,24 @@ function stoker_pollers(array $facts)
     $request = stoker_request();
 
     return array_merge($request['workers'], $request['horizon'] ? $facts['horizon']['supervisors'] ?? [] : []);
+}
+
+// Each queue, with the connection that workers name and the one that a failover pops.
+function stoker_polled_queues(array $facts)
+{
+    $queues = [];
+    foreach (stoker_pollers($facts) as $poller) {
+        $named = $poller['connection'] ?: $facts['default'];
+        $popped = $facts['connections']->{$named}['first'] ?? $named;
+        if (isset($facts['connections']->{$popped})) {
+            $names = $poller['queue'] ?: ($facts['connections']->{$named}['queue'] ?: 'default');
+            foreach (is_array($names) ? $names : explode(',', $names) as $name) {
+                $queues["$popped:$name"] = ['named' => $named, 'popped' => $popped, 'name' => $name, 'supervisor' => $poller['name'] ?? null];
+            }
+        }
+    }
+
+    return $queues;
 }
 
 function stoker_unwritable()

@@ -1,6 +1,6 @@
 <?php
 // The state of the queues that this boot's workers poll, and of any other that holds jobs.
-// It follows config.php, pauses.php and failer.php. Only times, counts and hashes leave the store.
+// It follows config.php, stores.php, pauses.php and failer.php. Only times, counts and hashes leave the store.
 
 const STOKER_MOST_QUEUES = 2000;
 
@@ -41,29 +41,6 @@ end
 return answer
 LUA;
 
-// Each queue, with the connection that workers name and the one that a failover pops.
-function stoker_polled_queues(array $facts)
-{
-    $queues = [];
-    foreach (stoker_pollers($facts) as $poller) {
-        $named = $poller['connection'] ?: $facts['default'];
-        $popped = $facts['connections']->{$named}['first'] ?? $named;
-        if (isset($facts['connections']->{$popped})) {
-            $names = $poller['queue'] ?: ($facts['connections']->{$named}['queue'] ?: 'default');
-            foreach (is_array($names) ? $names : explode(',', $names) as $name) {
-                $queues["$popped:$name"] = ['named' => $named, 'popped' => $popped, 'name' => $name, 'supervisor' => $poller['name'] ?? null];
-            }
-        }
-    }
-
-    return $queues;
-}
-
-function stoker_jobs_table($connection)
-{
-    return app('queue')->connection($connection)->getDatabase()->table(config('queue.connections')[$connection]['table']);
-}
-
 // The number of jobs in each queue of a table. This reads only the index on its queue column.
 function stoker_table_sizes($connection)
 {
@@ -97,15 +74,17 @@ function stoker_read_list($queue, $key)
 function stoker_read_queue($connection, $name, $stored = false)
 {
     $queue = app('queue')->connection($connection);
-    if ($queue instanceof Illuminate\Queue\DatabaseQueue) {
+    if (stoker_is_table_queue($connection)) {
         return stoker_read_table($connection, $stored ? $name : $queue->getQueue($name));
     }
     if ($queue instanceof Illuminate\Queue\RedisQueue) {
-        return stoker_read_list($queue, $stored ? "queues:$name" : (function () use ($name) {
-            return method_exists($this, 'getQueueRedisKey') ? $this->getQueueRedisKey($name) : $this->getQueue($name);
-        })->call($queue));
+        return stoker_read_list($queue, $stored ? "queues:$name" : stoker_queue_key($queue, $name));
     }
-    $since = method_exists($queue, 'creationTimeOfOldestPendingJob') ? $queue->creationTimeOfOldestPendingJob($name) : null;
+    try {
+        $since = method_exists($queue, 'creationTimeOfOldestPendingJob') ? (int) $queue->creationTimeOfOldestPendingJob($name) : null;
+    } catch (Throwable $error) {
+        $since = null; // A driver may inherit this method from one that it does not resemble. size() tells if the store is down.
+    }
 
     return ['size' => (int) $queue->size($name), 'since' => $since ? (int) $since : null];
 }

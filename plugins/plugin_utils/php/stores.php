@@ -10,11 +10,41 @@ function stoker_probe($key, callable $probe)
         $facts = ['error' => strtok(get_class($error), "\0")];
     }
     stoker_say(['stores' => [$key => $facts]]);
+
+    return ! $facts['error'] && empty($facts['missing_table']);
+}
+
+function stoker_is_sql(Illuminate\Database\Connection $database): bool
+{
+    return $database->getRawPdo() !== null;
 }
 
 function stoker_table($connection, $table)
 {
-    return ['missing_table' => app('db')->connection($connection)->getSchemaBuilder()->hasTable($table) ? null : $table];
+    $database = app('db')->connection($connection);
+
+    return ['missing_table' => $database->getSchemaBuilder()->hasTable($table) || ! stoker_is_sql($database) ? null : $table];
+}
+
+function stoker_jobs_table($connection)
+{
+    return app('queue')->connection($connection)->getDatabase()->table(config('queue.connections')[$connection]['table']);
+}
+
+// A package's driver may extend Laravel's DatabaseQueue, and keep its jobs in quite another way.
+function stoker_is_table_queue(string $connection): bool
+{
+    $queue = app('queue')->connection($connection);
+
+    return config('queue.connections')[$connection]['driver'] === 'database'
+        && $queue instanceof Illuminate\Queue\DatabaseQueue && stoker_is_sql($queue->getDatabase());
+}
+
+function stoker_queue_key(Illuminate\Queue\RedisQueue $queue, string $name): string
+{
+    return (function () use ($name): string {
+        return method_exists($this, 'getQueueRedisKey') ? $this->getQueueRedisKey($name) : $this->getQueue($name);
+    })->call($queue);
 }
 
 function stoker_redis($name)
@@ -79,6 +109,8 @@ function stoker_scheduled_workers()
     return $workers;
 }
 
+stoker_say(['unwritable_logs' => stoker_unwritable_logs()]);
+
 // The schedule and maintenance mode come first, so that a store which they do not need cannot hide them.
 try {
     if ($stoker_booted) {
@@ -102,10 +134,11 @@ stoker_probe('cache', function () {
     return [];
 });
 
+$stoker_answers = [];
 foreach (stoker_polled($stoker_facts) as $stoker_name) {
     $stoker_config = config('queue.connections')[$stoker_name] ?? [];
     if (in_array($stoker_config['driver'] ?? '', ['database', 'redis'], true)) {
-        stoker_probe("queue:$stoker_name", function () use ($stoker_config) {
+        $stoker_answers[$stoker_name] = stoker_probe("queue:$stoker_name", function () use ($stoker_config) {
             $connection = $stoker_config['connection'] ?? null;
 
             return $stoker_config['driver'] === 'redis' ? stoker_redis($connection) : stoker_table($connection, $stoker_config['table'] ?? 'jobs');
@@ -113,8 +146,15 @@ foreach (stoker_polled($stoker_facts) as $stoker_name) {
     }
 }
 
+stoker_say(['redis' => (object) stoker_redis_facts((array) $stoker_facts['connections'])]);
+
 if (strpos((string) config('queue.failed.driver', 'database'), 'database') === 0 && config('queue.failed.table')) {
     stoker_probe('failed', function () {
         return stoker_table(config('queue.failed.database'), config('queue.failed.table'));
     });
+}
+
+if ($stoker_limits = stoker_request()['payloads'] ?? null) {
+    $stoker_answering = array_map('strval', array_keys(array_filter($stoker_answers)));
+    stoker_say(['waiting' => stoker_waiting_jobs($stoker_facts, $stoker_answering, ...$stoker_limits)]);
 }

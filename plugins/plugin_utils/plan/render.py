@@ -76,7 +76,11 @@ def php_ini_files(app: App, for_cron: bool) -> list[File]:
     ]
 
 
+PHP_FUNCTIONS = {"stores": ("logs", "redis", "payloads")}
+
+
 def php_script(*parts: str) -> str:
-    """boot.php and the named scripts of plugin_utils/php, as one."""
-    texts = [(ROOT / f"plugins/plugin_utils/php/{part}.php").read_text(encoding="utf-8") for part in ("boot", *parts)]
+    """boot.php and the named scripts of plugin_utils/php, as one. Each follows the functions that it calls."""
+    names = [name for part in ("boot", *parts) for name in (*PHP_FUNCTIONS.get(part, ()), part)]
+    texts = [(ROOT / f"plugins/plugin_utils/php/{name}.php").read_text(encoding="utf-8") for name in names]
     return "<?php" + "".join(text.removeprefix("<?php") for text in texts) + "stoker_say(['finished' => true]);\n"

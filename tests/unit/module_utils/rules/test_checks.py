@@ -13,7 +13,9 @@ from plugins.module_utils.rules import (
     job_rules,
     ordering,
     queue_rules,
+    release_rules,
     schedule,
+    store_rules,
     worker_rules,
 )
 from plugins.module_utils.rules.checks import check_app, check_host
@@ -27,7 +29,9 @@ TABLED = [
     ordering.ORDERING,
     worker_rules.WORKERS,
     app_rules.APPS,
+    store_rules.STORES,
     job_rules.JOBS,
+    release_rules.RELEASES,
     horizon_rules.HORIZON,
     host_rules.HOSTS,
 ]
@@ -153,6 +157,27 @@ def store(key, **keys):
     return boot(stores={key: keys})
 
 
+def redis(databases=("0",), packing=(), **caches):
+    """The queue on Redis connection `default`, and cache stores by name, each with the databases of its own."""
+    facts = {name: {"databases": own, "packing": [], "caches": [name]} for name, own in caches.items()}
+    facts["default"] = {"databases": databases, "packing": packing, "caches": []}
+    return merge(on("redis", redis="default"), boot(redis=facts, cache={"cleared": "main"}))
+
+
+def sqlite(name="database", **facts):
+    stock = {"connection": "sqlite", "file": "a", "mode": "DEFERRED", "honours_mode": True}
+    return merge(boot(connections={name: {"sqlite": stock | facts}}), app(guard=False))
+
+
+def log(obstacle="/logs/laravel.log", default=True):
+    unwritable = {"channel": "single", "default": default, "file": "/logs/laravel.log", "obstacle": obstacle}
+    return boot(unwritable_logs=[unwritable])
+
+
+def waiting(complete=True, **missing):
+    return boot(waiting={"missing": missing, "read": 1000, "complete": complete})
+
+
 def installed(*supervisors, **plan):
     stock = {"environment": "production", "environments": ["production"], "matched": "production", "cluster": False}
     return boot(horizon={**stock, "supervisors": [SUPERVISOR | each for each in supervisors or [{}]], **plan})
@@ -195,6 +220,8 @@ def findings_for(*changes):
 NO_BOOT = boot(**dict.fromkeys(BOOT, ABSENT))
 TWO_WORKERS = app(workers=[{}, LONG])
 BROKEN = host(supervisor={"broken": [{"file": OURS, "problem": "bad syntax"}]})
+UPCOMING = found(upcoming=True)
+ONE_EACH = app(workers=[{"processes": 1}, {**LONG, "processes": 1}])
 PASSES = None
 
 # Rule -> rows of what its finding must say, or PASSES, and then the changes to the stock app.
@@ -561,6 +588,68 @@ TABLES = {
         ("'old' already runs", installed_app("old", path="/srv/alias", release=RELEASE)),
         (PASSES, installed_app("old", path="/srv/other")),
         (PASSES, installed_app("old"), installed_app()),
+    ],
+    "redis-serializer": [
+        ("Set 'options' => ['serializer' => 0]", redis(packing=["serializer"])),
+        ("phpredis's compression on", redis(packing=["compression"]), horizon()),
+        (PASSES, redis()),
+        (PASSES, redis(packing=["serializer"]), on("database")),
+    ],
+    "redis-cache-shared": [
+        ("cache store 'main' is in the Redis database", redis(main=["0"])),
+        ("cache:clear", redis(["by-port", "run"], main=["by-socket", "run"]), horizon()),
+        ("shop: cache store 'main' of the app 'blog'", redis(), neighbour(redis(["2"], main=["0"]))),
+        ("blog: cache store 'main' of the app 'shop'", redis(main=["2"]), on("database"), neighbour(redis(["2"]))),
+        (PASSES, redis(main=["1"]), neighbour(redis(main=["1"]))),
+        (PASSES, redis(main=["0"]), on("database")),
+        (PASSES, redis(spare=["0"])),
+    ],
+    "redis-store-shared": [
+        ("cache store 'spare'", redis(main=["1"], spare=["0"])),
+        (PASSES, redis(main=["0"], spare=["1"])),
+    ],
+    "sqlite-locking": [
+        ("Set 'transaction_mode' => 'IMMEDIATE' on database connection 'sqlite'", sqlite()),
+        ("From Laravel 12.26 and PHP 8.4 on", sqlite(mode="IMMEDIATE", honours_mode=False)),
+        ("2 workers", sqlite(), sqlite("database-long"), ONE_EACH),
+        (PASSES, sqlite(), sqlite("database-long", file="b"), ONE_EACH),
+        (PASSES, sqlite(), worker(processes=1)),
+        (PASSES, sqlite(), app(guard=True)),
+        (PASSES, sqlite(mode="IMMEDIATE")),
+        (PASSES, sqlite(mode="EXCLUSIVE")),
+        (PASSES, app(guard=False)),
+    ],
+    "log-unwritable": [
+        ("`chown -h shop /logs/laravel.log`", log()),
+        ("writes /logs/laravel.log, and user 'shop' cannot create a file in /logs.", log("/logs")),
+        (PASSES, log(default=False)),
+    ],
+    "log-channel-unwritable": [("/logs/laravel.log", log(default=False)), (PASSES, log())],
+    "job-class-dropped": [
+        ("shop: 3 waiting jobs need the class Old", waiting(Old=3), UPCOMING),
+        ("at least 1 waiting job needs the class Old", waiting(complete=False, Old=1), UPCOMING),
+        (PASSES, waiting(), UPCOMING),
+        (PASSES, waiting(Old=3)),
+    ],
+    "job-class-missing": [
+        ("shop: 3 waiting jobs need the class Old", waiting(Old=3)),
+        ("at least 3 waiting", waiting(Old=2), found(worker_boots={"worker": waiting(Old=3)["found"]["boot"]})),
+        (PASSES, waiting(Old=3), UPCOMING),
+    ],
+    "job-classes-unread": [
+        ("only the first 1000", waiting(complete=False), UPCOMING),
+        (PASSES, waiting(), UPCOMING),
+        (PASSES, waiting(complete=False)),
+    ],
+    "elastic-off": [
+        ("scale_to_zero", worker(processes=0, max_processes=5)),
+        ("max_processes is auto", worker(processes=0, max_processes="auto")),
+        (PASSES, worker(processes=1, max_processes=5)),
+        (PASSES, worker(processes=0)),
+    ],
+    "horizon-max-memory": [
+        ("not above this supervisor's memory of 128 MB", horizon(), app(horizon={"max_memory": 128})),
+        (PASSES, horizon(), app(horizon={"max_memory": 129})),
     ],
     "memory-host": [
         ("3200 MB", worker(processes=25)),
