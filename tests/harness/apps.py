@@ -17,6 +17,8 @@ FILES = {str(path.relative_to(APP)): path.read_text() for path in APP.rglob("*.p
 RECORDS = "/run/queue-workers-records"
 WATCHDOG = "queue-workers-watchdog"
 GUARD_ERROR = "queue-workers guard:"
+BOOT = """<?php require 'vendor/autoload.php';
+(require 'bootstrap/app.php')->make(Illuminate\\Contracts\\Console\\Kernel::class)->bootstrap();"""
 DRIVERS = ("database", "redis")
 
 # The shortest chain that validation passes with Horizon's sleep of 3 s.
@@ -112,6 +114,10 @@ class Apps:
         query = "select payload, substr(exception, 1, 200) from failed_jobs"
         script = f"import sqlite3; print(*sqlite3.connect('database.sqlite', 60).execute('{query}'), sep=chr(10))"
         return self.server.sh(f'cd /srv/{app}/shared/storage; python3 -c "{script}"', user=app).stdout
+
+    def php(self, app, code):
+        """What some PHP prints in the booted app."""
+        return self.server.sh(f"cd /srv/{app}/current; php", user=app, stdin=f"{BOOT} {code}".encode()).stdout
 
     def log(self, app):
         return self.server.sh(f"cat /var/log/queue-workers/{app}/*.log", check=False).stdout

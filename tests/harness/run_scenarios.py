@@ -17,7 +17,19 @@ from harness.scenario import RECORD, recorded_server
 
 # A long scenario that started last would run on alone. One that is not listed starts before these.
 LONGEST_FIRST = [
-    *("faults", "soak", "operations", "accidents", "guard", "stalls", "changes", "evidence", "install", "horizon"),
+    *(
+        "once",
+        "faults",
+        "soak",
+        "operations",
+        "accidents",
+        "guard",
+        "stalls",
+        "changes",
+        "evidence",
+        "install",
+        "horizon",
+    ),
     *("elastic", "audit", "workers", "ubuntu", "upgrade", "refused", "inspection", "laravel8", "default"),
 ]
 

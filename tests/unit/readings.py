@@ -1,5 +1,7 @@
 """Builders for what a server reads of its workers."""
 
+from plugins.module_utils.model.record import ABSENT
+
 RELEASE = "/srv/shop/releases/2"
 NOW = 1000.0
 
@@ -7,17 +9,7 @@ NOW = 1000.0
 def record(**fields):
     sleeping = {"launcher": 1, "process": "shop-worker_00", "supervisor": "", "release": RELEASE, "born": 0}
     sleeping |= {"state": "sleeping", "since": NOW - 1, "limit": 63, "ready": True, "failed_polls": 0}
-    return {
-        **sleeping,
-        "idle": True,
-        "waiting": 0,
-        "counted": 0,
-        "job": "",
-        "queue_key": "",
-        "own_timeout": False,
-        "extended": False,
-        **fields,
-    }
+    return {**ABSENT, **sleeping, "clock": "uptime", "idle": True, "waiting": 0, "counted": 0, **fields}
 
 
 def worker(guarded=True, supervisor="", age=3700, in_loop=True, release=RELEASE, **fields):

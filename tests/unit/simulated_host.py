@@ -14,6 +14,7 @@ NAME = "shop-worker"
 def spec(processes=2, version=0, state="running", kind="worker", broken=False):
     """`version` stands for any setting, and `broken` for one with which a worker exits as it boots."""
     return {"name": NAME, "kind": kind, "state": state, "processes": processes, "stopwaitsecs": 120} | {
+        "max_memory": None,
         "max_processes": processes,
         "groups": [processes],
         "version": version,

@@ -17,7 +17,7 @@ from ..model.file import File
 from ..model.launcher import LauncherOptions
 from ..model.program import ProgramSpec
 from ..model.program_conf import program_conf
-from ..model.record import GRACE, WorkerState, overdue, seconds_left
+from ..model.record import AT_WORK, GRACE, WorkerState, overdue, seconds_left
 from .host import Snapshot
 from .unmanaged import UnmanagedStopper
 
@@ -100,7 +100,7 @@ class LiveHost:
             return False  # its supervisors may still start a worker
         return all(
             seconds_left(record, activity["now"]) < launcher.stop_wait - GRACE
-            if record["state"] in (WorkerState.IN_JOB, WorkerState.TIMED_OUT)
+            if record["state"] in AT_WORK
             else record["state"] in (WorkerState.BOOTING, WorkerState.EXITED) or overdue(record, activity["now"])
             for record in live_records(activity)
         )

@@ -6,12 +6,17 @@ import contextlib
 import sys
 import time
 
-from ..host import files
+from ..host import accounts, files
 from ..host.config import load
 from ..host.daemon import SHUTDOWN_LOCK, Daemon, DaemonDown
 from ..host.observer import Observer
+from ..host.procs import marked_processes
+from ..host.records import RecordFolder
 from ..model.activity import ProcessState
+from ..model.record import BACKGROUND_LIMIT, IN_ATTEMPT
 from .live_host import LiveHost
+
+CLOSING = 15  # seconds that a machine waits for dead attempts to be closed, as their records do not outlast it
 
 
 def shut_down(machine_stops: bool) -> None:
@@ -22,6 +27,9 @@ def shut_down(machine_stops: bool) -> None:
         _stop_all(LiveHost(daemon, "", []))
         daemon.shutdown()
     while machine_stops and _jobs_run():
+        time.sleep(0.2)
+    deadline = time.monotonic() + CLOSING
+    while machine_stops and _attempts_are_open() and time.monotonic() < deadline:
         time.sleep(0.2)
 
 
@@ -42,8 +50,18 @@ def _stop_all(host: LiveHost) -> None:
 
 
 def _jobs_run() -> bool:
-    observer = Observer()
-    return any(observer.orphans(app, ()) for app in files.manifests())
+    """Also those on the `background` connection. A browser that a job has left is not waited for."""
+    observer, manifests = Observer(), files.manifests()
+    users = {who["uid"] for each in manifests.values() if (who := accounts.account(each["app"]["user"]))}
+    left = (proc for procs in marked_processes().values() for proc in procs if proc.is_php and not proc.is_worker)
+    in_background = any(proc.uid() in users and proc.age < BACKGROUND_LIMIT and not proc.forked for proc in left)
+    return in_background or any(observer.orphans(app, ()) for app in manifests)
+
+
+def _attempts_are_open() -> bool:
+    folders = [RecordFolder(app) for app in files.manifests()]
+    records = [record for each in folders for record in [*each.records().values(), *each.unclosed().values()]]
+    return any(record["state"] in IN_ATTEMPT for record in records)
 
 
 if __name__ == "__main__":

@@ -104,6 +104,7 @@ class Verifier:
             return True
         if self.goal.daemon:
             return self._daemon_has_lasted(process, activity)
+        self._check_memory(process, activity)
         for supervisor, release in self._evidence(activity, watch, now):
             watch.ready.add(supervisor)
             if self.goal.release and release and release != self.goal.release:
@@ -112,6 +113,12 @@ class Verifier:
         if expected == []:  # a Horizon that is meant to have no workers
             return activity["in_loop"]
         return bool(watch.ready) if expected is None else watch.ready.issuperset(expected)
+
+    def _check_memory(self, process: Process, activity: Activity) -> None:
+        limit = self.goal.spec and self.goal.spec["max_memory"]
+        booted = max((record["booted_memory"] for record in [*live_records(activity), *activity["ended"]]), default=0)
+        if limit and booted >= limit:
+            self._fail(process, f"holds {booted:.0f} MB before its first job. Raise max_memory, which is {limit} MB")
 
     def _daemon_has_lasted(self, process: Process, activity: Activity) -> bool:
         if self.goal.release and activity["release"] not in (None, self.goal.release):

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import signal
-import time
 from collections.abc import Collection
 from itertools import pairwise
 
 from ..model.activity import Activity, LiveWorker, Process, no_activity
 from ..model.launcher import LauncherOptions, launcher_options
-from ..model.record import Record, WorkerState, overdue
-from .procs import Proc, process_groups
+from ..model.record import AT_WORK, Record, overdue
+from .procs import Proc, process_groups, uptime
 from .records import RecordFolder, belongs_to
 
 LAUNCHER_HELPERS = ("launch", "flock", "sleep", "grep", "rm")
@@ -21,7 +20,7 @@ class Observer:
     """Not for use beside other threads: reading a working directory changes this process's user for a moment."""
 
     def __init__(self) -> None:
-        self.tree, self.now = process_groups(), time.monotonic()
+        self.tree, self.now = process_groups(), uptime()
         self.procs = {proc.pid: proc for members in self.tree.values() for proc in members}
         self._records: dict[str, dict[int, Record]] = {}
 
@@ -69,7 +68,7 @@ class Observer:
             pid: record
             for pid, record in self.records(app).items()
             if record["launcher"] not in launchers
-            and record["state"] == WorkerState.IN_JOB
+            and record["state"] in AT_WORK
             and not overdue(record, self.now)
             and (proc := self.procs.get(pid))
             and proc.group == record["launcher"]

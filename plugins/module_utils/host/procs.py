@@ -23,6 +23,12 @@ def _read(pid: int | str, name: str) -> str:
         return ""  # it has just ended
 
 
+def uptime() -> float:
+    """The clock of the guard's records."""
+    with open("/proc/uptime", "rb", buffering=0) as file:
+        return float(file.read(100).split()[0])
+
+
 @dataclass
 class Proc:
     pid: int
@@ -121,6 +127,16 @@ def process_groups() -> dict[int, list[Proc]]:
     for proc in filter(None, (read_process(int(name)) for name in os.listdir("/proc") if name.isdigit())):
         groups.setdefault(proc.group, []).append(proc)
     return groups
+
+
+def marked_processes() -> dict[str, list[Proc]]:
+    """Workers and all that their jobs have started, by the guard's mark, which is their limit on file locks."""
+    marked: dict[str, list[Proc]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        found = re.search(r"^Max file locks +(\d{10,})", _read(name, "limits"), re.M)
+        if found and (proc := read_process(int(name))):
+            marked.setdefault(found[1], []).append(proc)
+    return marked
 
 
 def descendants(pid: int, groups: dict[int, list[Proc]]) -> list[Proc]:

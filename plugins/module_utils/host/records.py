@@ -6,11 +6,12 @@ import contextlib
 import os
 import re
 import stat
+import time
 from itertools import islice
 
 from ..model import paths
-from ..model.record import RECORD_BYTES, Record, parse_record
-from .procs import Proc
+from ..model.record import RECORD_BYTES, Record, is_unclosed, parse_record
+from .procs import Proc, uptime
 
 MOST_ENTRIES = 20_000
 LARGEST_FILE = 2 << 20
@@ -46,9 +47,24 @@ class RecordFolder:
         finally:
             os.close(descriptor)
 
-    def record(self, pid: int) -> Record | None:
+    def record(self, name: int | str) -> Record | None:
         """A read can overlap the guard's write, so what makes no sense is read once more."""
-        return parse_record(self.read(str(pid))) or parse_record(self.read(str(pid)))
+        record = parse_record(self.read(str(name))) or parse_record(self.read(str(name)))
+        if record and not record["clock"]:
+            ahead = round(uptime() - time.monotonic())
+            record["born"], record["since"] = record["born"] + ahead, record["since"] + ahead
+        return record
+
+    def unclosed(self, older_than: float = 0) -> dict[str, Record]:
+        """The records of dead attempts that wait for the closer."""
+        names = (name for name in filter(is_unclosed, self.names()) if self._age(name) >= older_than)
+        return {name: record for name in names if (record := self.record(name))}
+
+    def _age(self, name: str) -> float:
+        try:
+            return abs(time.time() - os.lstat(f"{self.path}/{name}").st_ctime)
+        except OSError:
+            return 0
 
     def records(self) -> dict[int, Record]:
         return {pid: record for pid in filter(None, map(pid_of, self.names())) if (record := self.record(pid))}

@@ -10,7 +10,7 @@ from ..model.activity import LIVE, NOT_WANTED, ProcessState, is_guarded, live_re
 from ..model.boot import QueueBoot, Reading
 from ..model.health import Observation, ProcessHealth, QueueHealth, Vitals
 from ..model.program import DesiredState, Kind
-from ..model.record import WorkerState
+from ..model.record import IN_ATTEMPT
 from ..rules.queue_rules import is_polled
 from ..rules.resolve import Program, ResolvedApp
 
@@ -79,7 +79,7 @@ def _row(
         "jobs": [
             {"name": record["job"], "seconds": max(0, int(vitals["now"] - record["since"]))}
             for record in live_records(vitals)
-            if record["state"] == WorkerState.IN_JOB
+            if record["state"] in IN_ATTEMPT
         ],
     }
 

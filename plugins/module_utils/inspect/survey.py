@@ -13,6 +13,7 @@ from ..host.daemon import Daemon
 from ..host.observer import Observer
 from ..host.php import release_at
 from ..host.prepare import is_unprepared
+from ..host.records import RecordFolder
 from ..host.supervisor_log import Endings
 from ..model import paths
 from ..model.activity import DAEMON_AGE, Activity, Process
@@ -26,6 +27,7 @@ from ..model.survey import ForeignDaemon, ForeignProgram, Inspection, Supervisor
 from .apps import inspect_app
 from .unmanaged import unmanaged_workers, worker_starts
 
+CLOSING_TAKES = 20  # seconds, after which a dead attempt that is still open is a fault
 MOST_ENDINGS = 10
 
 
@@ -45,7 +47,8 @@ def observe(request: Inspection) -> Observation:
         recent = {"crashes": own.crashes[-MOST_ENDINGS:], "exits": own.exits[-MOST_ENDINGS:]}
         vitals[process["name"]] = cast(Vitals, {**observer.activity(process), **recent})
     happened = {name: incidents.read(name) for name in found["apps"]}
-    return {**found, "time": time.time(), "vitals": vitals, "incidents": happened}
+    unclosed = {name: list(RecordFolder(name).unclosed(CLOSING_TAKES).values()) for name in found["apps"]}
+    return {**found, "time": time.time(), "vitals": vitals, "incidents": happened, "unclosed": unclosed}
 
 
 def found_files(manifests: dict[str, Manifest]) -> dict[str, FoundFile]:

@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from .enums import TextEnum
 from .program import DesiredState
-from .record import Record, WorkerState
+from .record import IN_ATTEMPT, Record, WorkerState
 
 
 class ProcessState(TextEnum):
@@ -91,7 +91,7 @@ def live_records(activity: Activity) -> list[Record]:
 
 
 def running_jobs(activity: Activity) -> list[str]:
-    return [record["job"] for record in live_records(activity) if record["state"] == WorkerState.IN_JOB]
+    return [record["job"] for record in live_records(activity) if record["state"] in IN_ATTEMPT]
 
 
 def failed_starts(activity: Activity, supervisor: str) -> int:

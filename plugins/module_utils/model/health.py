@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 from .activity import Activity, ProcessState
 from .figures import JobFigures
-from .record import Incident
+from .record import Incident, Record
 from .survey import Survey
 
 
@@ -19,6 +19,7 @@ class Observation(Survey):
     time: float
     vitals: dict[str, Vitals]  # by process name
     incidents: dict[str, list[Incident]]  # by app
+    unclosed: dict[str, list[Record]]  # likewise: attempts that should have been closed by now
 
 
 # The report. It is public: docs/monitoring.md describes its JSON.

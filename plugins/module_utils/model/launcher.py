@@ -6,6 +6,7 @@ import itertools
 from typing import NamedTuple
 
 from . import paths
+from .ownership import FORMAT
 from .program import Kind, ProgramSpec
 
 DISMISSED = 75  # the launcher's exit status when it was asked to leave
@@ -16,12 +17,15 @@ class LauncherOptions(NamedTuple):
     stop_wait: int = 0
     guard: bool = False
     daemon: bool = False
+    max_memory: int = 0
 
 
 def launcher_command(spec: ProgramSpec) -> list[str]:
     values = {
         "app": spec["app"],
+        "format": FORMAT,  # so that a new one replaces each process
         "stop-wait": spec["stopwaitsecs"],
+        "max-memory": spec["max_memory"],
         "nice": spec["nice"],
         "php-ini": spec["php_ini"],
         "startsecs": spec["supervisor_options"].get("startsecs"),
@@ -37,6 +41,6 @@ def launcher_options(words: list[str]) -> LauncherOptions | None:
         return None
     given = itertools.takewhile(lambda word: word.startswith("--"), words[words.index(paths.LAUNCHER) + 1 :])
     options = dict(word.partition("=")[::2] for word in given)
-    wait = options.get("--stop-wait", "")
-    seconds = int(wait[:10]) if wait.isdecimal() else 0
-    return LauncherOptions(options.get("--app"), seconds, "--guard" in options, "--daemon" in options)
+    wait, memory = (options.get(name, "")[:10] for name in ("--stop-wait", "--max-memory"))
+    seconds, megabytes = (int(text) if text.isdecimal() else 0 for text in (wait, memory))
+    return LauncherOptions(options.get("--app"), seconds, "--guard" in options, "--daemon" in options, megabytes)

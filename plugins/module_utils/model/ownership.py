@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from . import paths
 from .file import File, FoundFile
 
-FORMAT = 2
+FORMAT = 3
 HIDDEN = "********"
 _MARKER = re.compile(
     r"\A(?:#!.*\n|<\?php\n)?[;#] Managed by stoker\.laravel \(format \d+(?:, app (\S+))?, file (\S+)\)",

@@ -19,6 +19,7 @@ GUARD = f"{LIB}/guard"
 PACKAGE = "queue_workers"  # a copy of module_utils, for what runs without Ansible
 CODE = f"{LIB}/{PACKAGE}"
 HEALTH_SCRIPT = f"{CODE}/health.php"
+CLOSE_SCRIPT = f"{CODE}/close.php"
 WATCHDOG_MODULE = f"{PACKAGE}.watchdog.main"
 PYTHON = "/usr/bin/python3"
 STATE = "/var/lib/queue-workers"

@@ -13,6 +13,7 @@ from .text import plain
 RECORD_BYTES = 2048
 LONGEST_TEXT = 512
 GRACE = 2  # seconds in which Laravel's own timeout may still end a job
+BACKGROUND_LIMIT = 3600  # seconds for what a finished job has left running
 
 
 class WorkerState(TextEnum):
@@ -21,12 +22,37 @@ class WorkerState(TextEnum):
     SLEEPING = "sleeping"
     IN_JOB = "job"
     TIMED_OUT = "timed-out"  # Laravel is ending the job itself
+    FINISHING = "finishing"  # the job's code has ended; its locks, chain, batch and delete or release follow
+    WAITING = "waiting"  # for a store, to do that
+    TERMINATING = "terminating"  # the loop has ended, and work that jobs left for then runs
     EXITED = "exited"
 
 
-class Record(TypedDict):
-    """Times are seconds on the monotonic clock."""
+IN_ATTEMPT = (WorkerState.IN_JOB, WorkerState.TIMED_OUT, WorkerState.FINISHING, WorkerState.WAITING)
+AT_WORK = (*IN_ATTEMPT, WorkerState.TERMINATING)
 
+
+class Death(TextEnum):
+    """How an attempt's worker ended. This is the suffix of the record until the attempt is closed."""
+
+    KILLED = "killed"  # by the watchdog, past its timeout
+    DIED = "died"
+
+
+class Unknown(TextEnum):
+    """What the guard has met and does not know."""
+
+    DRIVER = "driver"
+    LARAVEL = "laravel"
+    HANDLER = "handler"
+    REDIS = "redis"
+    MARKS = "marks"
+
+
+class Record(TypedDict):
+    """Times are seconds on `clock`."""
+
+    clock: str  # uptime, as in /proc/uptime; format 2 wrote none, and used the monotonic clock
     launcher: int
     process: str  # Supervisor's name for it
     supervisor: str  # Horizon's
@@ -43,16 +69,23 @@ class Record(TypedDict):
     job: str
     queue_key: str  # the job's, as CONNECTION:QUEUE
     own_timeout: bool
-    extended: bool  # the job's reservation
+    timeout: float  # the job's
+    mark: str  # of the processes that the attempt starts
+    done: str  # the steps of the attempt that must not be done again
+    unknown: str  # words of Unknown
+    booted_memory: float  # resident megabytes before its first poll
 
 
 class IncidentKind(TextEnum):
-    JOB_KILLED = "job-killed"  # by the watchdog, past its timeout
+    JOB_KILLED = "job-killed"  # past its timeout, by Laravel or the watchdog
     POLL_KILLED = "poll-killed"
+    TERMINATION_KILLED = "termination-killed"
     MEMORY_KILLED = "memory-killed"
-    DIED = "died"  # in a job, of any other cause than Laravel's timeout
+    DIED = "died"  # in a job, of any other cause than its timeout
     EXTENDED = "extended"
     NOT_EXTENDED = "not-extended"
+    TRANSACTION_ROLLED_BACK = "transaction-rolled-back"  # that a job left open
+    TRANSACTION_ENDED = "transaction-ended"  # likewise, but the database had ended it
 
 
 class Incident(TypedDict):
@@ -66,6 +99,24 @@ class Incident(TypedDict):
 
 
 RECORD_FIELDS = get_type_hints(Record)
+# For what a record has only during an attempt, and what format 2 lacks.
+ABSENT = {
+    **dict.fromkeys(["clock", "job", "queue_key", "mark", "done", "unknown"], ""),
+    **dict.fromkeys(["own_timeout", "timeout", "booted_memory"], 0),
+}
+
+
+def has_returned(record: Record) -> bool:
+    """Whether the job's code has, so that it must not run again."""
+    return "code" in record["done"].split()
+
+
+def is_unclosed(file_name: str) -> bool:
+    return file_name.rpartition(".")[2] in tuple(Death)
+
+
+def worker_of_mark(mark: str) -> int:
+    return int(mark) >> 32
 
 
 def overdue(record: Record, now: float) -> bool:
@@ -78,13 +129,13 @@ def seconds_left(record: Record, now: float) -> float:
 
 
 def parse_record(data: bytes) -> Record | None:
-    return cast("Record | None", checked(data, RECORD_FIELDS))
+    return cast("Record | None", checked(data, RECORD_FIELDS, ABSENT))
 
 
-def checked(data: bytes, types: Mapping[str, Any]) -> dict[str, Any] | None:
+def checked(data: bytes, types: Mapping[str, Any], absent: Mapping[str, Any] = {}) -> dict[str, Any] | None:
     """A JSON object with these fields, each within bounds and fit to be shown; None for anything else."""
     try:
-        found = json.loads(data[:RECORD_BYTES])
+        found = {**absent, **json.loads(data[:RECORD_BYTES])}
         return {name: _value(found[name], kind) for name, kind in types.items()}
     except (ValueError, TypeError, KeyError, RecursionError):
         return None
@@ -105,8 +156,11 @@ def describe(incident: Incident) -> str:
     what = {
         IncidentKind.JOB_KILLED: f"was killed in {job}, which ran past its timeout of {limit}",
         IncidentKind.POLL_KILLED: f"was killed, as a poll of its queue hung for more than {limit}",
+        IncidentKind.TERMINATION_KILLED: f"was killed, as the work that jobs had left for its end took over {limit}",
         IncidentKind.MEMORY_KILLED: f"was killed{in_job}, as it passed max_memory {incident['limit']:g} MB",
         IncidentKind.DIED: f"died in the middle of {job}",
+        IncidentKind.TRANSACTION_ROLLED_BACK: f"rolled back a database transaction that {job} had left open",
+        IncidentKind.TRANSACTION_ENDED: f"closed a database transaction that {job} had left open",
     }.get(incident["kind"], f"ran {job} with {f'timeout {limit}' if incident['limit'] else 'no timeout'}")
     times = f" ({incident['count']} times)" if incident["count"] > 1 else ""
     return f"{incident['process']} {what}{times}."

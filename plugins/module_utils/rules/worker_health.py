@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..model.activity import Activity, failed_starts, is_guarded
+from ..model import paths
+from ..model.activity import Activity, failed_starts, is_guarded, live_records
 from ..model.finding import Scope
 from ..model.program import Kind
-from ..model.record import IncidentKind, describe, overdue
+from ..model.record import IncidentKind, Unknown, WorkerState, describe, has_returned, overdue
 from .health_rules import HEALTH, Running
 from .register import ERROR, WARNING, Problem
 
@@ -16,6 +17,29 @@ HORIZON_START = 10
 GUARD_START = 3  # seconds in which the guard writes again a record that was lost
 FAILED_STARTS = 2
 WATCHDOG_DELAY = 3
+# What the guard has met, and what is off for it.
+UNPROTECTED = {
+    Unknown.DRIVER: (
+        "a queue driver or job class that the guard does not know",
+        "A job that ends in an outage may run again, and one whose worker dies waits for the store to hand it out.",
+    ),
+    Unknown.LARAVEL: (
+        "a Laravel that the guard does not know",
+        "A job that ends in an outage may run again, and a dead job's WithoutOverlapping lock is not freed.",
+    ),
+    Unknown.HANDLER: (
+        "a CallQueuedHandler that the guard does not know",
+        "A job may run again if its chain or batch meets an outage, and a dead job's WithoutOverlapping lock stays.",
+    ),
+    Unknown.REDIS: (
+        "a Redis cluster or client that the guard does not know",
+        "A job that ends while that Redis is away may run again.",
+    ),
+    Unknown.MARKS: (
+        "a PHP that cannot use posix_setrlimit()",
+        "A dead job is back only after its timeout, and children that it has detached are not ended.",
+    ),
+}
 
 
 @HEALTH.rule("worker-hung", ERROR)
@@ -86,11 +110,63 @@ def guard_off(running: Running) -> Iterator[Problem]:
             )
 
 
+@HEALTH.rule("protection-off", WARNING)
+def protection_off(running: Running) -> Iterator[Problem]:
+    for row, activity in running.activities():
+        met = {word for record in live_records(activity) for word in record["unknown"].split()}
+        for what, harm in (texts for unknown, texts in UNPROTECTED.items() if unknown in met):
+            yield Problem(
+                f"its workers have {what}.",
+                f"{harm} That is as in a plain worker.",
+                "Make its jobs safe to retry, and add protection-off to ignore.",
+                running.scope(row["program"]),
+            )
+
+
+@HEALTH.rule("store-wait", ERROR)
+def store_wait(running: Running) -> Iterator[Problem]:
+    for row, activity in running.activities():
+        for record in (record for record in live_records(activity) if record["state"] == WorkerState.WAITING):
+            yield Problem(
+                f"{row['name']} has waited {activity['now'] - record['since']:.0f} s for a store, "
+                f"to finish {record['job']}.",
+                "It takes no further job. The job's code has ended, and this host will not run that attempt again.",
+                "Bring back the database or Redis. The worker then goes on by itself.",
+                running.scope(row["program"]),
+            )
+
+
+@HEALTH.rule("attempt-open", ERROR)
+def attempt_open(running: Running) -> Iterator[Problem]:
+    for record in running.seen["unclosed"].get(running.resolved.app["name"], []):
+        yield Problem(
+            f"a worker that is gone has left an attempt at {record['job']} open.",
+            "Its code has returned, but its chain and batch wait, and a reboot would have it run again."
+            if has_returned(record)
+            else "The job is not retried until retry_after has passed, and a lock that it held stays.",
+            f"See that the app boots and its stores answer. `journalctl -u {paths.WATCHDOG}` has the cause.",
+        )
+
+
+@HEALTH.rule("transaction-left-open", WARNING)
+def transaction_left_open(running: Running) -> Iterator[Problem]:
+    harms = {
+        IncidentKind.TRANSACTION_ROLLED_BACK: "What the job wrote in it is lost, with any job that was to follow its "
+        "commit. A job that returned is not run again. Later jobs are unharmed.",
+        IncidentKind.TRANSACTION_ENDED: "The database had already ended it, as MySQL does with a commit at a change "
+        "of the schema, so nothing was undone. A job that was to follow its commit is lost.",
+    }
+    for incident, program in running.incidents(*harms):
+        fix = "Use DB::transaction(), or commit or roll back on every path of the job."
+        yield Problem(describe(incident), harms[incident["kind"]], fix, running.scope(program))
+
+
 @HEALTH.rule("job-killed", WARNING)
 def job_killed(running: Running) -> Iterator[Problem]:
     fixes = {
-        IncidentKind.JOB_KILLED: "Give the call in which it blocks a time limit that is shorter than the job's.",
+        IncidentKind.JOB_KILLED: "Raise its timeout, or give a call in which it blocks a shorter limit.",
         IncidentKind.POLL_KILLED: "Check the queue's store and the network, and give the connection a read timeout.",
+        IncidentKind.TERMINATION_KILLED: "Queue that work, in place of dispatchAfterResponse().",
         IncidentKind.MEMORY_KILLED: "Raise max_memory, or make that work smaller.",
         IncidentKind.DIED: "Read the worker's log with the control playbook, and look for the kernel's OOM killer.",
     }

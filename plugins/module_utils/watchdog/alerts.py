@@ -22,7 +22,7 @@ SOON = 300  # a fault that starts this soon after its possible cause is taken fo
 DEPLOY_FAULTS = ("old-release", "code-changed", "maintenance-mode", "boot-failed", "path-vanished")
 OUTAGES = ("store-unreachable", "queue-unreadable")
 CAUSES = (*OUTAGES, "table-missing", "service-down", "boot-failed", "user-missing")
-CRASHES = ("process-flapping", "horizon-idle", "worker-hung", "jobs-failing")
+CRASHES = ("process-flapping", "horizon-idle", "worker-hung", "jobs-failing", "store-wait", "attempt-open")
 STOPPAGES = ("process-down", "process-flapping", "worker-hung", "horizon-idle", "maintenance-mode", "queue-paused")
 BACKLOGS = ("queue-waiting", "queue-backlog")
 

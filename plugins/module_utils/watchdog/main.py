@@ -45,11 +45,16 @@ class Watchdog:
             _do(self._read_manifests)
             _do(*(each.tick for each in self.watchers.values()), self._prepare, self._keep_monitor)
             _tell_systemd()
-            until = time.monotonic() + (TICK if any(each.is_urgent for each in self.watchers.values()) else 2 * TICK)
+            until = time.monotonic() + self._pause()
             elastic = [watcher.scale for watcher in self.watchers.values() if watcher.elastic]
             while (left := until - time.monotonic()) > 0:
                 _do(*elastic)
                 time.sleep(min(left, SCALE_EVERY) if elastic else left)
+
+    def _pause(self) -> float:
+        if any(each.remains.is_urgent() for each in self.watchers.values()):
+            return SCALE_EVERY
+        return TICK if any(each.is_urgent for each in self.watchers.values()) else 2 * TICK
 
     def _read_manifests(self) -> None:
         changed = os.stat(paths.MANIFESTS).st_mtime_ns if os.path.isdir(paths.MANIFESTS) else None

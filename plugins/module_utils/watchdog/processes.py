@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..host import accounts
 from ..host.procs import Proc, read_process, send
@@ -18,15 +18,20 @@ class Watched:
     proc: Proc
     uid: int
     record: Record
-    children: list[Proc] = field(default_factory=list)  # of a job under Horizon, which has no launcher to end them
+    max_memory: int  # as its launcher was started with
 
     def signal(self, number: int) -> None:
         signal_all([self.proc], self.uid, number)
 
 
+def max_memory_of(launcher: Proc) -> int:
+    options = launcher_options(launcher.words)
+    return options.max_memory if options else 0
+
+
 def signal_all(procs: list[Proc], uid: int, number: int) -> None:
     for proc in procs:
-        if proc.lives() and proc.uid() == uid:
+        if uid and proc.lives() and proc.uid() == uid:
             send(proc.pid, number)
 
 
@@ -34,10 +39,15 @@ class Launchers:
     def __init__(self, folder: RecordFolder, user: Callable[[], str], app: str) -> None:
         self.folder, self.user, self.app = folder, user, app
 
+    def uid(self) -> int:
+        """0 if the app's user does not exist."""
+        who = accounts.account(self.user())
+        return who["uid"] if who else 0
+
     def is_ours(self, proc: Proc) -> bool:
         """Whether it is one of this app's launchers, run by the app's user."""
-        options, who = launcher_options(proc.words), accounts.account(self.user())
-        return bool(options and options.app == self.app and who and who["uid"] and proc.uid() == who["uid"])
+        options, uid = launcher_options(proc.words), self.uid()
+        return bool(options and options.app == self.app and uid and proc.uid() == uid)
 
     def of(self, spec: ProgramSpec, slot: int) -> Proc | None:
         """The launcher that holds a slot, and has signed for it."""

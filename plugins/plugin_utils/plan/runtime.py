@@ -52,6 +52,7 @@ def runtime_files(systemd: bool, watchdog: bool) -> list[File]:
         render.rendered("guard.ini.j2", f"{paths.GUARD}/ini/guard.ini"),
         render.rendered("open-basedir.ini.j2", f"{paths.GUARD}/open-basedir/guard.ini"),
         marked(paths.HEALTH_SCRIPT, render.php_script(*HEALTH_PARTS)),
+        marked(paths.CLOSE_SCRIPT, render.php_script("close")),
         *_copies(GUARD, "*.php", paths.GUARD),
         *_copies(SOURCE, "*.py", paths.CODE),
     ]

@@ -21,7 +21,7 @@ class Backlog
     // The fields for the record; none if it has counted lately, or has no spares.
     public function count($job)
     {
-        if (($now = Record::now()) < $this->next) {
+        if (($now = Clock::now()) < $this->next) {
             return [];
         }
         $this->next = $now + (Reservation::isSupported($job) ? self::EVERY : self::EVERY_REMOTE);
@@ -31,7 +31,7 @@ class Backlog
         $queue = app('queue')->connection($job->getConnectionName());
         $waiting = 0;
         foreach ($this->queues as $name) {
-            $waiting += $waiting < self::MOST ? (int) self::ready($queue, $name) : 0;
+            $waiting += $waiting < self::MOST ? (int) self::ready($queue, $name, Reservation::isSupported($job)) : 0;
         }
 
         return ['waiting' => min($waiting, self::MOST), 'counted' => $now];
@@ -45,13 +45,13 @@ class Backlog
         return $most > $least;
     }
 
-    private static function ready($queue, $name)
+    private static function ready($queue, $name, $known)
     {
-        if ($queue instanceof \Illuminate\Queue\RedisQueue) {
-            return $queue->getConnection()->llen(Reservation::listKey($queue, $name));
+        if ($known && $queue instanceof \Illuminate\Queue\RedisQueue) {
+            return $queue->getConnection()->llen(RedisReservation::listKey($queue, $name));
         }
-        if ($queue instanceof \Illuminate\Queue\DatabaseQueue) {
-            return Reservation::table($queue)->useWritePdo()->where('queue', $queue->getQueue($name))->whereNull('reserved_at')
+        if ($known && $queue instanceof \Illuminate\Queue\DatabaseQueue) {
+            return DatabaseReservation::table($queue)->useWritePdo()->where('queue', $queue->getQueue($name))->whereNull('reserved_at')
                 ->where('available_at', '<=', time())->limit(self::MOST)->pluck('id')->count();
         }
 

@@ -32,7 +32,7 @@ class Figures
     public function begin($job, array $fields)
     {
         [$this->running, $this->threw] = [[$job, $fields], false];
-        $this->began = Record::now();
+        $this->began = Clock::now();
         $this->peak = memory_get_peak_usage(true);
     }
 
@@ -43,7 +43,7 @@ class Figures
         }
         [[$object, $job], $this->running] = [$this->running, null];
         $failed = $timedOut || $this->threw || $object->hasFailed();
-        $seconds = ($now = Record::now()) - $this->began;
+        $seconds = max(0, ($now = Clock::now()) - $this->began);
         $row = &$this->rows["$job[queue_key] $job[job] $job[own_timeout]"];
         $row = $row ?? ['job' => $job['job'], 'queue' => $job['queue_key'], 'own_timeout' => $job['own_timeout'], 'outcomes' => '']
             + array_fill_keys(['runs', 'failures', 'timeouts', 'log_sum', 'longest', 'memory'], 0);
@@ -68,6 +68,6 @@ class Figures
         foreach ($this->rows as $row) {
             $this->record->report(['kind' => 'runs'] + $row);
         }
-        [$this->rows, $this->reported] = [[], $this->rows ? Record::now() : $this->reported];
+        [$this->rows, $this->reported] = [[], $this->rows ? Clock::now() : $this->reported];
     }
 }

@@ -2,87 +2,145 @@
 
 namespace Stoker\Guard;
 
+use Illuminate\Contracts\Console\Kernel;
+use Illuminate\Contracts\Queue\Job;
+use Illuminate\Queue\Worker;
+use Illuminate\Queue\WorkerOptions;
+use ReflectionClass;
+use ReflectionMethod;
+use Symfony\Component\Console\Input\ArgvInput;
 use Throwable;
 
 // Follows one worker through its loop. It takes WINCH as a request to stop, and blocks that signal during a job, as any
-// signal that is handled would cut the job's waits short. The job's children inherit the block, and ignore WINCH anyway.
-class Guard
+// signal that is handled would cut the job's waits short. The job's children inherit the block.
+final class Guard
 {
-    const LEAST_POLL_LIMIT = 10;
-    const LONG_POLL = 25; // SQS waits up to 20 s
-    const FAILURE_LIMIT = 60; // for a job's failed() method, after a timeout
-    const LONGEST_TIMEOUT = 365 * 86400; // A longer one means none, and would overflow the jobs table.
+    private const LEAST_POLL_LIMIT = 10;
+    private const LONG_POLL = 25; // SQS waits up to 20 s
+    private const FIRST_POLL = 60; // more for the first, which connects
+    private const TERMINATION_LIMIT = 3600; // for the work that jobs have left until the worker's end
+    private const LONGEST_TIMEOUT = 365 * 86400; // A longer one means none, and would overflow the jobs table.
+    private const NEEDED = [
+        'pcntl_async_signals', 'pcntl_signal', 'pcntl_signal_dispatch', 'pcntl_signal_get_handler', 'pcntl_sigprocmask',
+        'posix_kill', 'getmypid', 'putenv',
+    ];
 
+    /** @var self|null */
     private static $instance;
 
+    /** @var Record */
     private $record;
 
+    /** @var int|false */
     private $pid;
 
+    /** @var Worker|null */
     private $worker;
 
+    /** @var WorkerOptions */
     private $options;
 
+    /** @var int */
     private $pollLimit;
 
-    private $job; // the fields of the running job in the record
+    /** @var Attempt|null */
+    private $attempt;
 
+    /** @var Signals|null */
+    private $signals;
+
+    /** @var Figures|null */
     private $figures;
 
+    /** @var Memory */
     private $memory;
 
+    /** @var Backlog */
     private $backlog;
 
+    /** @var bool */
     private $pollFailed = false;
 
+    /** @var bool */
     private $stopping = false;
 
+    /** @var array<string, int> when each job that outlasts its reservation was last reported */
     private $reported = [];
 
-    public static function isUsable()
+    public static function isUsable(): bool
     {
-        $needed = ['pcntl_async_signals', 'pcntl_signal', 'pcntl_sigprocmask', 'posix_kill', 'posix_get_last_error', 'getmypid', 'putenv'];
         $disabled = preg_split('/[\s,]+/', (string) ini_get('disable_functions'));
 
-        return array_filter($needed, 'function_exists') === $needed && ! array_intersect($needed, $disabled);
+        return array_filter(self::NEEDED, 'function_exists') === self::NEEDED
+            && ! array_intersect(self::NEEDED, $disabled);
     }
 
-    public static function start()
+    public static function start(): void
     {
         self::hideFromChildren();
         if (! array_intersect(['queue:work', 'horizon:work'], $_SERVER['argv'] ?? [])) {
             return;
         }
         self::enterRelease();
-        $guard = self::$instance = new self;
+        $guard = self::$instance = new self();
         $guard->pid = getmypid();
         $guard->record = new Record(Horizon::supervisorName());
         // If Supervisor has crashed nobody reads the output, and an echo must not end the job.
         ini_set('ignore_user_abort', '1');
+        @unlink(Record::path("$guard->pid.stop"));
         pcntl_async_signals(true);
-        pcntl_signal(SIGWINCH, function () use ($guard) {
+        pcntl_signal(SIGWINCH, function () use ($guard): void {
             $guard->stop();
         });
         pcntl_sigprocmask(SIG_UNBLOCK, [SIGWINCH]);
-        $guard->record->write('booting', 0);
+        $guard->record->write(State::BOOTING, 0);
         register_shutdown_function([self::class, 'tell'], 'leave');
     }
 
-    // The hooks come in here. No fault of the guard reaches the worker, and a job's fork is not followed.
-    public static function tell($method, ...$arguments)
+    /**
+     * The hooks come in here. No fault of the guard reaches the worker, and a job's fork is not followed.
+     *
+     * @param mixed ...$arguments
+     * @return mixed
+     */
+    public static function tell(string $method, ...$arguments)
     {
         $guard = self::$instance;
-        if (! $guard || $guard->pid !== getmypid() || ! ($guard->worker || $method === 'enterLoop' || $method === 'leave')) {
+        if (! $guard || $guard->pid !== getmypid()) {
             return null;
         }
+
+        return $guard->worker || $method === 'enterLoop' || $method === 'leave'
+            ? $guard->attend($method, ...$arguments)
+            : null;
+    }
+
+    // Sleeps, and says whether the worker has been asked to stop.
+    public static function hearsStopWithin(float $seconds): bool
+    {
+        pcntl_sigprocmask(SIG_UNBLOCK, [SIGWINCH]);
+        usleep((int) ($seconds * 1e6));
+        pcntl_sigprocmask(SIG_BLOCK, [SIGWINCH]);
+
+        return self::$instance && self::$instance->wasAskedToStop();
+    }
+
+    // Leaves from the middle of the loop as Laravel does at its end, which runs the work that jobs have left for then.
+    public static function exitNow(): void
+    {
+        pcntl_sigprocmask(SIG_SETMASK, [SIGWINCH]);
+        pcntl_alarm(0);
         try {
-            return $guard->$method(...$arguments);
+            self::$instance && self::$instance->worker->stop(0, self::$instance->options);
+            app(Kernel::class)->terminate(new ArgvInput(), 0);
         } catch (Throwable $error) {
-            $guard->complain($error);
+            report($error);
+        } finally {
+            exit(0);
         }
     }
 
-    private static function hideFromChildren()
+    private static function hideFromChildren(): void
     {
         $own = getenv('QUEUE_WORKERS_INI_SCAN_DIR');
         putenv($own === false ? 'PHP_INI_SCAN_DIR' : "PHP_INI_SCAN_DIR=$own");
@@ -90,8 +148,8 @@ class Guard
         $_SERVER += $own === false ? [] : ['PHP_INI_SCAN_DIR' => $own];
     }
 
-    // The link may have moved between the launcher's cd and PHP's start. A job's relative paths belong to the code that runs.
-    private static function enterRelease()
+    // The link may have moved between the launcher's cd and PHP's start. Relative paths belong to the code that runs.
+    private static function enterRelease(): void
     {
         $script = get_included_files()[0];
         if (basename($script) === 'artisan' && function_exists('chdir')) {
@@ -99,7 +157,22 @@ class Guard
         }
     }
 
-    private function stop()
+    /**
+     * @param mixed ...$arguments
+     * @return mixed
+     */
+    private function attend(string $method, ...$arguments)
+    {
+        try {
+            return $this->$method(...$arguments);
+        } catch (Throwable $error) {
+            // The message may hold credentials.
+            $place = $error->getFile() . ':' . $error->getLine();
+            @fwrite(STDERR, 'queue-workers guard: ' . get_class($error) . " at $place\n");
+        }
+    }
+
+    private function stop(): void
     {
         if (! $this->worker) { // It is still booting, or its loop is not Laravel's: do as without a guard.
             $this->stopping || posix_kill($this->pid, SIGTERM);
@@ -107,65 +180,100 @@ class Guard
 
             return;
         }
+        // PHP calls this for each signal that it has queued, even after an exit.
+        $isFirst = ! $this->stopping;
         $this->stopping = $this->worker->shouldQuit = true;
-        foreach (debug_backtrace() as $frame) {
+        foreach ($isFirst && ! $this->attempt ? debug_backtrace() : [] as $frame) {
             if ($frame['function'] === 'command' && ($frame['args'][0] ?? null) === 'blpop') {
-                exit(0); // It holds no job yet, and would take one next.
+                self::exitNow(); // It holds no job yet, and would take one next.
             }
         }
     }
 
-    private function enterLoop(array $trace)
+    // A job's own handler may have taken the signal, so whoever asks also leaves a file. If the launcher was killed,
+    // nobody would ever ask.
+    private function wasAskedToStop(): bool
     {
-        $daemon = current(array_filter($trace, function ($frame) {
-            return $frame['function'] === 'daemon' && ($frame['object'] ?? null) instanceof \Illuminate\Queue\Worker;
+        if (file_exists(Record::path("$this->pid.stop")) || ! posix_kill($this->record->fields['launcher'], 0)) {
+            $this->stopping = $this->worker->shouldQuit = true;
+        }
+
+        return $this->stopping;
+    }
+
+    /** @param array<string, mixed>[] $trace */
+    private function enterLoop(array $trace): void
+    {
+        $daemon = current(array_filter($trace, function (array $frame): bool {
+            return $frame['function'] === 'daemon' && ($frame['object'] ?? null) instanceof Worker;
         }));
-        if ($this->worker || ! $daemon || ! $this->recognises($daemon['object'])) {
+        if ($this->worker || ! $daemon || ! self::recognises($daemon['object'])) {
             return;
         }
         [$connection, $queues, $this->options] = $daemon['args'];
-        $this->pollLimit = max(self::LEAST_POLL_LIMIT, (int) $this->options->timeout) + $this->blocksFor($connection) * count(explode(',', $queues));
+        $config = self::configOf($connection);
+        $isKnown = in_array($config['driver'] ?? '', ['database', 'redis'], true);
+        $blocksFor = (int) ceil((float) ($config['block_for'] ?? 0)) + ($isKnown ? 0 : self::LONG_POLL);
+        $this->pollLimit = max(self::LEAST_POLL_LIMIT, (int) $this->options->timeout)
+            + $blocksFor * count(explode(',', $queues));
         $this->record->fields['release'] = (string) realpath(base_path());
+        $this->record->fields['booted_memory'] = function_exists('getrusage') ? (int) Memory::resident() : 0;
         $this->figures = new Figures($this->record);
-        $this->memory = new Memory($this->options);
         $this->backlog = new Backlog($queues);
+        $this->memory = new Memory($this->options);
         $this->worker = $daemon['object'];
         $this->worker->shouldQuit = $this->worker->shouldQuit || $this->stopping;
-        try {
-            $this->record->write('polling', self::FAILURE_LIMIT + $this->pollLimit);
-            pcntl_sigprocmask(SIG_BLOCK, [SIGWINCH]);
-            Recovery::closeAttempts($this->record, $this->worker, $this->options);
-            Recovery::dropOldRecords();
-        } finally {
-            $this->endTurn();
-            if ($this->stopping) {
-                exit(0);
-            }
+        $isKnown || $this->doesNotKnow('driver');
+        Mark::renew() || $this->doesNotKnow('marks');
+        $this->attend('protect', $config) || $this->doesNotKnow('laravel');
+        $this->record->write(State::POLLING, self::FIRST_POLL + $this->pollLimit);
+        if ($this->wasAskedToStop()) {
+            exit(0);
+        }
+    }
+
+    /** @param array<string, mixed> $config of the queue's connection */
+    private function protect(array $config): bool
+    {
+        Objects::set(app(), 'terminatingCallbacks', array_merge([function (): void {
+            self::tell('terminate');
+        }], Objects::get(app(), 'terminatingCallbacks')));
+        Transactions::lockSqliteEarly($config);
+        array_map([$this, 'doesNotKnow'], Protections::install());
+
+        return true;
+    }
+
+    private function doesNotKnow(string $what): void
+    {
+        if (strpos($this->record->fields['unknown'], $what) === false) {
+            $this->record->fields['unknown'] .= "$what ";
         }
     }
 
     // Whether the worker's loop calls the hooks. With only some of them, a job would pass for a poll that hangs.
-    private function recognises($worker)
+    private static function recognises(Worker $worker): bool
     {
-        $methods = array_map(function ($name) use ($worker) {
-            return (new \ReflectionMethod($worker, $name))->class;
+        $classes = array_map(function (string $name) use ($worker): string {
+            return (new ReflectionMethod($worker, $name))->class;
         }, ['registerTimeoutHandler', 'resetTimeoutHandler', 'sleep']);
-        $source = @file_get_contents((new \ReflectionClass(\Illuminate\Queue\Worker::class))->getFileName());
+        $source = (string) @file_get_contents((new ReflectionClass(Worker::class))->getFileName());
 
-        return array_unique($methods) === [\Illuminate\Queue\Worker::class] && preg_match('/ pcntl_alarm\(0.* sleep\(\$/s', (string) $source);
+        return array_unique($classes) === [Worker::class] && preg_match('/ pcntl_alarm\(0.* sleep\(\$/s', $source);
     }
 
-    private function blocksFor($connection)
+    /** @return array<string, mixed> */
+    private static function configOf(string $connection): array
     {
-        $config = config('queue.connections')[$connection] ?? [];
-        $config = config('queue.connections')[$config['connections'][0] ?? $connection] ?? []; // a failover pops its first
+        $all = config('queue.connections');
 
-        return in_array($config['driver'] ?? '', ['database', 'redis'], true) ? (int) ceil((float) ($config['block_for'] ?? 0)) : self::LONG_POLL + (int) ($config['block_for'] ?? 0);
+        return $all[$all[$connection]['connections'][0] ?? $connection] ?? []; // A failover pops its first.
     }
 
-    private function afterPoll(array $arguments, $timeout)
+    /** @param mixed[] $arguments */
+    private function afterPoll(array $arguments, int $timeout): void
     {
-        if ($this->job) {
+        if ($this->attempt) {
             return; // a worker that a job runs
         }
         $fields = &$this->record->fields;
@@ -174,106 +282,121 @@ class Guard
         $this->pollFailed = false;
         $fields['idle'] = true;
         foreach ($arguments as $argument) { // The job's place among them depends on Laravel's version.
-            if ($argument instanceof \Illuminate\Contracts\Queue\Job) {
+            if ($argument instanceof Job) {
                 $fields['idle'] = false;
-                $this->beginJob($argument, $timeout > self::LONGEST_TIMEOUT ? 0 : (int) $timeout);
+                $this->beginJob($argument, $timeout > self::LONGEST_TIMEOUT ? 0 : $timeout);
             }
         }
     }
 
-    private function beginJob($job, $timeout)
+    private function beginJob(Job $job, int $timeout): void
     {
+        $this->signals = $this->signals ?? new Signals();
         pcntl_sigprocmask(SIG_BLOCK, [SIGWINCH]);
-        $this->job = ['job' => 'a job', 'timeout' => $timeout];
+        $attempt = $this->attempt = new Attempt($this->record, $job);
+        $this->record->attempt = ['job' => 'a job', 'timeout' => $timeout, 'done' => '', 'mark' => Mark::renew()];
         try {
-            $payload = $job->payload();
-            $name = $payload['displayName'] ?? $payload['job'] ?? null;
-            $this->job = [
-                'job' => is_string($name) ? substr($name, 0, 200) : 'a job',
-                'connection' => $job->getConnectionName(),
-                'queue' => substr((string) $job->getQueue(), 0, 255),
-                'queue_key' => $job->getConnectionName().':'.substr(preg_replace('~^https://.*/~', '', (string) $job->getQueue()), 0, 200),
-                'own_timeout' => isset($payload['timeout']),
-                'id' => substr((string) $job->getJobId(), 0, 64),
-                'uuid' => $payload['uuid'] ?? null,
-                'attempts' => $job->attempts(),
-                'extended' => false,
-            ] + $this->job;
-            self::tell('leaveIfNotToRun', $job); // A fault there must not leave the job unsecured.
-            $this->secure($job, $timeout);
-            $this->figures->begin($job, $this->job);
+            $this->record->attempt = $this->describe($job) + $this->record->attempt;
+            $attempt->reservation ? $this->attend('leaveIfNotToRun', $attempt) : $this->doesNotKnow('driver');
+            $this->secure($attempt->reservation, $timeout);
+            $this->figures->begin($job, $this->record->attempt);
             $this->record->fields = $this->backlog->count($job) + $this->record->fields;
         } finally {
             $this->record->renew();
-            $this->record->write('job', $timeout, $this->job);
+            $attempt->begin(State::IN_JOB, $timeout);
         }
     }
 
-    private function leaveIfNotToRun($job)
+    /** @return array<string, mixed> */
+    private function describe(Job $job): array
     {
-        if (Recovery::givesBack($job) || Recovery::failsLate($job, $this->worker, $this->options)) {
-            $this->job = null;
-            exit(0);
+        $payload = $job->payload();
+        $name = $payload['displayName'] ?? $payload['job'] ?? null;
+        [$connection, $queue] = [$job->getConnectionName(), (string) $job->getQueue()];
+
+        return [
+            'job' => is_string($name) ? substr($name, 0, 200) : 'a job',
+            'connection' => $connection,
+            'queue' => substr($queue, 0, 255),
+            'queue_key' => "$connection:" . substr(preg_replace('~^https://.*/~', '', $queue), 0, 200),
+            'own_timeout' => isset($payload['timeout']),
+            'id' => substr((string) $job->getJobId(), 0, 64),
+            'uuid' => $payload['uuid'] ?? null,
+            'attempts' => $job->attempts(),
+            'known' => Reservation::isSupported($job),
+            'began' => (int) Clock::now(),
+            'tries' => (int) $this->options->maxTries,
+            'backoff' => substr((string) $this->options->backoff, 0, 200),
+        ];
+    }
+
+    private function leaveIfNotToRun(Attempt $attempt): void
+    {
+        if (EarlierAttempt::prevents($attempt->job, $attempt->reservation)) {
+            $attempt->abandon();
+            [$this->attempt, $this->record->attempt] = [null, []];
+            self::exitNow();
         }
     }
 
     // Makes the reservation outlast the job.
-    private function secure($job, $timeout)
+    private function secure(?Reservation $reservation, int $timeout): void
     {
-        $supported = Reservation::isSupported($job);
-        if ($supported && ! Reservation::endsTooSoon($job, $timeout)) {
+        if ($reservation ? ! $reservation->endsTooSoon($timeout) : $timeout && $timeout <= $this->options->timeout) {
             return;
         }
+        $kind = 'not-extended';
         try {
-            if ($supported) {
-                Reservation::hold($job, $timeout ?: Reservation::LONGEST);
-                $this->job['extended'] = true;
+            if ($reservation) {
+                $reservation->hold($timeout ?: Reservation::LONGEST);
+                $kind = 'extended';
             }
         } finally {
-            $key = $this->job['job']." $timeout";
-            $longer = ! $timeout || $timeout > $this->options->timeout || $supported;
-            if ($longer && ($this->reported[$key] ?? 0) < time() - 600) {
-                $this->reported = [$key => time()] + array_slice($this->reported, 0, 100, true);
-                $this->record->report(['kind' => $this->job['extended'] ? 'extended' : 'not-extended', 'job' => $this->job['job'], 'limit' => $timeout]);
+            $name = $this->record->attempt['job'];
+            if (($this->reported["$name $timeout"] ?? 0) < time() - 600) {
+                $this->reported = ["$name $timeout" => time()] + array_slice($this->reported, 0, 100, true);
+                $this->record->report(['kind' => $kind, 'job' => $name, 'limit' => $timeout]);
             }
         }
     }
 
-    // Laravel's own timeout has struck. It may now record the failure, which must not be cut short.
-    private function timeOut()
+    // Laravel's alarm has struck. Its handler may now record the failure, which must not be cut short.
+    private function timeOut(): void
     {
-        $this->record->write('timed-out', self::FAILURE_LIMIT, $this->job ?: []);
+        if (! $this->attempt) {
+            $this->record->write(State::TIMED_OUT, Attempt::FINISH_LIMIT);
+
+            return;
+        }
+        $counts = $this->attempt->timeOut(! (Worker::$killOnTimeout ?? true));
         $this->figures->end(true);
+        $counts || posix_kill($this->pid, SIGKILL);
+    }
+
+    // That handler has not ended the worker.
+    private function surviveTimeout(): void
+    {
+        $this->attempt && $this->attempt->surviveTimeout();
     }
 
     // Whether the caller is a worker that the job itself runs, as with Artisan::call('queue:work').
-    private function isInsideJob()
+    private function isInsideJob(): bool
     {
-        return $this->job && in_array('runJob', array_column(debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS), 'function'), true);
+        return $this->attempt
+            && in_array('runJob', array_column(debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS), 'function'), true);
     }
 
-    private function endTurn()
+    private function endTurn(): void
     {
-        if ($this->isInsideJob()) {
-            return;
-        }
-        $this->record->write('polling', $this->pollLimit);
-        $this->acceptStop();
+        $this->isInsideJob() || $this->enter(State::POLLING, $this->pollLimit);
     }
 
-    private function acceptStop()
-    {
-        [$ended, $this->job] = [$this->job, null];
-        pcntl_sigprocmask(SIG_UNBLOCK, [SIGWINCH]);
-        $this->figures->end(false);
-        $ended && $this->memory->check();
-        if (! posix_kill($this->record->fields['launcher'], 0)) { // It was killed, and nobody would stop this worker.
-            $this->stopping = $this->worker->shouldQuit = true;
-        }
-    }
-
-    // The worker is about to sleep: when idle, to rest after a job, while it is paused, or after a poll that failed.
-    private function skipsSleep($seconds, array $trace)
+    /**
+     * The worker is about to sleep: when idle, to rest after a job, while it is paused, or after a poll that failed.
+     *
+     * @param array<string, mixed>[] $trace
+     */
+    private function skipsSleep(float $seconds, array $trace): bool
     {
         $caller = $trace[2]['function'] ?? '';
         if (! in_array($caller, ['daemon', 'pauseWorker', 'getNextJob'], true) || $this->isInsideJob()) {
@@ -283,23 +406,43 @@ class Guard
         $this->record->fields['ready'] = $this->record->fields['ready'] || $caller === 'pauseWorker';
         $this->record->fields['idle'] = $this->record->fields['idle'] || $caller !== 'daemon';
         $this->record->renew();
-        $this->record->write('sleeping', $seconds + $this->pollLimit);
-        $this->acceptStop();
+        $this->enter(State::SLEEPING, $seconds + $this->pollLimit);
         $this->figures->report();
 
         return $this->stopping;
     }
 
-    // A worker that ends in a job leaves that in its record, for the watchdog to name.
-    private function leave()
+    // Goes on to a state between jobs.
+    private function enter(string $state, float $limit): void
     {
-        $this->job || $this->record->write('exited', 0);
-        $this->figures && $this->figures->report();
+        $attempt = $this->attempt;
+        $attempt && $this->attend('endJob', $attempt);
+        $this->attempt = null;
+        $this->record->write($state, $limit);
+        $attempt && $this->signals->restore();
+        $this->wasAskedToStop();
     }
 
-    // The message may hold credentials.
-    private function complain(Throwable $error)
+    private function endJob(Attempt $attempt): void
     {
-        @fwrite(STDERR, sprintf("queue-workers guard: %s at %s:%d\n", get_class($error), $error->getFile(), $error->getLine()));
+        $this->figures->end(false);
+        $attempt->end();
+        $this->memory->check();
+    }
+
+    // The app is about to run its terminating callbacks, such as those of dispatchAfterResponse().
+    private function terminate(): void
+    {
+        if (! $this->attempt) {
+            pcntl_sigprocmask(SIG_BLOCK, [SIGWINCH]);
+            $this->record->write(State::TERMINATING, self::TERMINATION_LIMIT);
+        }
+    }
+
+    // A worker that ends in an attempt leaves that in its record, for the watchdog.
+    private function leave(): void
+    {
+        $this->attempt || $this->record->write(State::EXITED, 0);
+        $this->figures && $this->figures->report();
     }
 }

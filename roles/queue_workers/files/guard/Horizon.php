@@ -24,7 +24,7 @@ class Horizon
         include __DIR__.'/signals.php';
         if ($name = self::supervisorName()) {
             // A supervisor that keeps ending shows as a row of failed starts.
-            register_shutdown_function([new Record($name), 'write'], 'exited', 0);
+            register_shutdown_function([new Record($name), 'write'], State::EXITED, 0);
         }
     }
 
@@ -34,6 +34,7 @@ class Horizon
         if (! in_array($signal, [SIGTERM, SIGKILL], true) || ! is_file(Record::path($pid))) {
             return $signal;
         }
+        $signal === SIGTERM && @touch(Record::path("$pid.stop"));
 
         return $signal === SIGTERM ? SIGWINCH : (self::isAtWork($pid) ? null : $signal);
     }

@@ -31,7 +31,7 @@ class Memory
     }
 
     // An open_basedir hides /proc.
-    private static function resident()
+    public static function resident()
     {
         $status = ini_get('open_basedir') ? '' : (string) @file_get_contents('/proc/self/status');
 

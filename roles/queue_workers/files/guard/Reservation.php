@@ -2,123 +2,150 @@
 
 namespace Stoker\Guard;
 
+use Illuminate\Contracts\Queue\Job;
 use Illuminate\Queue\Jobs\DatabaseJob;
-use Illuminate\Queue\Jobs\DatabaseJobRecord;
 use Illuminate\Queue\Jobs\RedisJob;
 
-// The claim that a worker has on its job, on the database and redis drivers.
-class Reservation
+// The claim that one attempt has on its job, in the store. There is a subclass for each driver that the guard knows.
+abstract class Reservation
 {
     // A worker is gone this many seconds after its job's timeout, by the watchdog's hand if need be.
-    const MARGIN = 5;
+    public const MARGIN = 5;
     // For a job with no timeout.
-    const LONGEST = 86400;
+    public const LONGEST = 86400;
 
-    public static function isSupported($job)
+    // A subclass of these may keep its jobs in another way, as MongoDB's does.
+    private const KNOWN = [
+        DatabaseJob::class => DatabaseReservation::class,
+        RedisJob::class => RedisReservation::class,
+    ];
+
+    /** @var DatabaseJob|RedisJob */
+    protected $job;
+
+    /** @var \Illuminate\Queue\DatabaseQueue|\Illuminate\Queue\RedisQueue */
+    protected $queue;
+
+    /** @var int|null */
+    protected $retryAfter;
+
+    /** @var float|null null: at some time in the past */
+    private $since;
+
+    /** @var array{string, mixed[]}|null the delete or release that the job has asked for */
+    private $request;
+
+    /** @var bool */
+    private $isCarriedOut = false;
+
+    final protected function __construct(Job $job)
     {
-        return $job instanceof DatabaseJob || $job instanceof RedisJob;
+        $this->job = $job;
+        $this->queue = Objects::get($job, $this->queueProperty());
+        $retryAfter = Objects::get($this->queue, 'retryAfter');
+        $this->retryAfter = $retryAfter === null ? null : (int) $retryAfter;
+        $this->since = Clock::now();
     }
 
-    public static function endsTooSoon($job, $timeout)
+    public static function isSupported(Job $job): bool
     {
-        $retryAfter = self::inside(self::queueOf($job), 'retryAfter');
-
-        return $retryAfter !== null && ($timeout ?: self::LONGEST) + self::MARGIN > (int) $retryAfter;
+        return isset(self::KNOWN[get_class($job)]);
     }
 
-    // Keeps every other worker from the job for at least this long.
-    public static function hold($job, $seconds, array $columns = [])
+    public static function of(Job $job): ?self
     {
-        $until = time() + (int) ceil($seconds) + 2 * self::MARGIN;
-        $queue = self::queueOf($job);
-        if ($job instanceof DatabaseJob) {
-            // Each poller adds its own retry_after to this, and another connection's may be shorter than ours.
-            self::row($queue, $job->getJobId())->update(['reserved_at' => $until] + $columns);
-        } else {
-            $script = "return redis.call('zadd', KEYS[1], 'XX', ARGV[1], ARGV[2])";
-            $queue->getConnection()->eval($script, 1, self::key($queue, $job->getQueue()), $until, $job->getReservedJob());
-        }
+        $class = self::KNOWN[get_class($job)] ?? null;
+
+        return $class ? new $class($job) : null;
     }
 
-    public static function stillExists(DatabaseJob $job)
-    {
-        return self::row(self::queueOf($job), $job->getJobId())->useWritePdo()->exists();
-    }
-
-    // The job that a dead worker's record names, if no other worker has taken it. None will for the next few seconds.
-    public static function claim(array $record)
-    {
-        if (! $job = self::find($record)) {
-            return null;
-        }
-        [$queue, $until] = [self::queueOf($job), time() + 2 * self::MARGIN];
-        if ($job instanceof DatabaseJob) {
-            $since = $until - (int) self::inside($queue, 'retryAfter');
-            self::row($queue, $record['id'])->where('attempts', $record['attempts'])->where('reserved_at', '<', $since)->update(['reserved_at' => $since]);
-        } else {
-            $script = "local at = redis.call('zscore', KEYS[1], ARGV[2])
-                return at and redis.call('zadd', KEYS[1], math.max(at, ARGV[1]), ARGV[2])";
-            $queue->getConnection()->eval($script, 1, self::key($queue, $record['queue']), $until, $job->getReservedJob());
-        }
-
-        return self::find($record);
-    }
-
-    // The job that a record names, if that attempt is still reserved.
-    private static function find(array $record)
+    /**
+     * The job that a dead worker's record names. No worker takes it in the next few seconds.
+     *
+     * @param array<string, mixed> $record
+     * @param bool $anyAttempt false: only if no worker has taken it since
+     */
+    public static function claim(array $record, bool $anyAttempt): ?Job
     {
         $queue = app('queue')->connection($record['connection']);
         if ($queue instanceof \Illuminate\Queue\DatabaseQueue) {
-            $row = self::row($queue, $record['id'])->useWritePdo()->where('attempts', $record['attempts'])->whereNotNull('reserved_at')->first();
-
-            return $row ? new DatabaseJob(app(), $queue, new DatabaseJobRecord((object) $row), $record['connection'], $record['queue']) : null;
+            return DatabaseReservation::claimFrom($queue, $record, $anyAttempt);
         }
-        if ($queue instanceof \Illuminate\Queue\RedisQueue) {
-            $all = $queue->getConnection()->eval("return redis.call('zrange', KEYS[1], 0, -1)", 1, self::key($queue, $record['queue']));
-            foreach ($all as $reserved) {
-                $payload = json_decode($reserved, true);
-                if (($payload['id'] ?? null) === $record['id'] && $payload['attempts'] === $record['attempts']) {
-                    // The reserved copy has this attempt counted already, and the job's own does not.
-                    $raw = json_encode(['attempts' => $payload['attempts'] - 1] + $payload);
 
-                    return new RedisJob(app(), $queue, $raw, $reserved, $record['connection'], $record['queue']);
-                }
+        return $queue instanceof \Illuminate\Queue\RedisQueue
+            ? RedisReservation::claimFrom($queue, $record, $anyAttempt)
+            : null;
+    }
+
+    public function endsTooSoon(int $timeout): bool
+    {
+        return $this->retryAfter !== null && ($timeout ?: self::LONGEST) + self::MARGIN > $this->retryAfter;
+    }
+
+    // For a reservation that is older than this object.
+    public function assumeExpired(): void
+    {
+        $this->since = null;
+    }
+
+    /**
+     * Has the job's delete and release come here. Each is handed to $around, as a function to call.
+     *
+     * @param callable(callable): void $around
+     */
+    public function intercept(callable $around): void
+    {
+        $proxy = new Proxy(function (string $method, array $arguments) use ($around) {
+            if ($method !== 'deleteReserved' && $method !== 'deleteAndRelease') {
+                return $this->queue->$method(...$arguments);
             }
+            $this->request = [$method, $arguments];
+            $around(function (): void {
+                $this->carryOut(false);
+            });
+        });
+        Objects::set($this->job, $this->queueProperty(), $proxy);
+    }
+
+    // Laravel takes a job for deleted or released once it has asked for that.
+    public function settle(bool $wasRolledBack): void
+    {
+        Objects::set($this->job, $this->queueProperty(), $this->queue);
+        if ($this->request && (! $this->isCarriedOut || ($wasRolledBack && $this instanceof DatabaseReservation))) {
+            $this->carryOut(true);
         }
     }
 
-    private static function queueOf($job)
+    // Keeps every other worker from the job for at least this long.
+    abstract public function hold(float $seconds): void;
+
+    // Undoes the pop, and holds the job for the attempt before.
+    abstract public function giveBack(float $seconds): void;
+
+    // Whether the store still has the job as this attempt took it.
+    abstract public function stands(): bool;
+
+    // The job's property that holds its queue.
+    abstract protected function queueProperty(): string;
+
+    /** @param mixed[] $arguments */
+    abstract protected function send(string $method, array $arguments, bool $again): void;
+
+    protected static function timeAfter(float $seconds): int
     {
-        return $job instanceof RedisJob ? $job->getRedisQueue() : self::inside($job, 'database');
+        return time() + (int) ceil($seconds) + 2 * self::MARGIN;
     }
 
-    public static function table($queue)
+    // Whether another worker may have been handed the job.
+    protected function mayHaveExpired(): bool
     {
-        return $queue->getDatabase()->table(self::inside($queue, 'table'));
+        return $this->since === null || Clock::now() - $this->since > ($this->retryAfter ?? INF) - 2;
     }
 
-    private static function row($queue, $id)
+    private function carryOut(bool $again): void
     {
-        return self::table($queue)->where('id', $id);
-    }
-
-    private static function key($queue, $name)
-    {
-        return self::listKey($queue, $name).':reserved';
-    }
-
-    public static function listKey($queue, $name)
-    {
-        return (function () use ($name) {
-            return method_exists($this, 'getQueueRedisKey') ? $this->getQueueRedisKey($name) : $this->getQueue($name);
-        })->call($queue);
-    }
-
-    // A protected property.
-    private static function inside($object, $property)
-    {
-        return (function () use ($property) {
-            return $this->$property;
-        })->call($object);
+        $this->isCarriedOut = false;
+        $this->send($this->request[0], $this->request[1], $again);
+        $this->isCarriedOut = true;
     }
 }

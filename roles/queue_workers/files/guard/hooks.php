@@ -4,7 +4,9 @@
 // go on in maintenance mode. Each passes its call on.
 
 namespace Illuminate\Queue {
+    use Stoker\Guard\Attempt;
     use Stoker\Guard\Guard;
+    use Stoker\Guard\Middleware;
 
     // Once, as the worker enters its loop.
     function pcntl_async_signals($enable)
@@ -18,7 +20,11 @@ namespace Illuminate\Queue {
     {
         return \pcntl_signal($signal, $signal !== SIGALRM || ! is_callable($handler) ? $handler : function (...$given) use ($handler) {
             Guard::tell('timeOut');
-            $handler(...$given);
+            try {
+                $handler(...$given);
+            } finally {
+                Guard::tell('surviveTimeout');
+            }
         }, ...$rest);
     }
 
@@ -33,6 +39,16 @@ namespace Illuminate\Queue {
         }
 
         return \pcntl_alarm($seconds);
+    }
+
+    // The handler gathers a job's middleware.
+    function array_merge(array ...$arrays): array
+    {
+        $merged = \array_merge(...$arrays);
+        $caller = $merged ? debug_backtrace(0, 2)[1] ?? null : null;
+        $attempt = $caller && $caller['function'] === 'dispatchThroughMiddleware' ? Attempt::at($caller['args'][0]) : null;
+
+        return $attempt ? Middleware::around($merged, $attempt) : $merged;
     }
 
     function sleep($seconds)

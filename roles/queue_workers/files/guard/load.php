@@ -6,7 +6,10 @@
     // The launcher tries the guard before it gives it a worker. Horizon starts its own long after that trial.
     $trial = getenv('QUEUE_WORKERS_TRIAL');
     try {
-        foreach (['Record', 'Reservation', 'Recovery', 'Figures', 'Backlog', 'Memory', 'Guard', 'Horizon'] as $name) {
+        // The classes that extend Laravel's are loaded once that has booted.
+        $classes = 'Clock State Record Objects Proxy Signals Mark Transactions Locks Middleware Failure Attempt Outage Protections
+            Reservation DatabaseReservation RedisReservation EarlierAttempt Figures Backlog Memory Guard Horizon';
+        foreach (preg_split('/\s+/', $classes) as $name) {
             if (! (@include __DIR__."/$name.php") || ! class_exists("Stoker\\Guard\\$name", false)) {
                 throw new Error("$name.php is missing or empty");
             }

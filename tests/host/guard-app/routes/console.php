@@ -45,6 +45,12 @@ Queue::extend('stand-in', fn () => new class implements ConnectorInterface
                         return $this->inner->attempts();
                     }
 
+                    public function release($delay = 0)
+                    {
+                        parent::release($delay);
+                        $this->inner->release($delay);
+                    }
+
                     public function delete()
                     {
                         parent::delete();

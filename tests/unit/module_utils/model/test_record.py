@@ -24,7 +24,12 @@ RECORD = {
     "counted": 0,
     "queue_key": "redis:default",
     "own_timeout": False,
-    "extended": False,
+    "clock": "uptime",
+    "timeout": 60,
+    "mark": "42949672961",
+    "done": "",
+    "unknown": "",
+    "booted_memory": 40,
 }
 ODD_VALUES = [None, True, -1, 1e308, 10**400, float("nan"), float("inf"), "", "\ud800", "\x1b[2J\n", "x" * 900, [], {}]
 

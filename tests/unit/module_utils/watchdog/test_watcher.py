@@ -11,6 +11,7 @@ import pytest
 from plugins.module_utils.host import incidents
 from plugins.module_utils.model import paths
 from plugins.module_utils.watchdog.measurer import Measurer
+from plugins.module_utils.watchdog.remains import Remains
 from plugins.module_utils.watchdog.watcher import AppWatcher
 
 NO_PROCESS = 9_000_000
@@ -27,9 +28,10 @@ def noted(monkeypatch):
 def watcher(tmp_path, monkeypatch):
     monkeypatch.setattr(paths, "RECORDS", str(tmp_path))
     monkeypatch.setattr(Measurer, "save", lambda _: None)
+    monkeypatch.setattr(Remains, "_start_closer", lambda *_: None)
     (tmp_path / "shop").mkdir()
     app = {"name": "shop", "user": "nobody", "log_dir": str(tmp_path)}
-    return AppWatcher({"app": app, "programs": {"shop-worker": {"max_memory": None}}})
+    return AppWatcher({"format": 3, "app": app, "programs": {"shop-worker": {"kind": "worker", "max_memory": None}}})
 
 
 def forge(watcher, pid, **fields):
@@ -54,6 +56,23 @@ def test_a_death_is_noted_once_and_a_flood_of_them_is_cut_short(watcher, noted):
     watcher.tick()
     watcher.tick()
     assert len(noted) == incidents.MOST
+
+
+@pytest.mark.parametrize(
+    ("state", "kinds", "left"),
+    [
+        ("job", ["died"], ".died"),
+        ("timed-out", ["job-killed"], ".died"),
+        ("finishing", ["died"], ".died"),
+        ("waiting", [], ".died"),
+        ("polling", [], ""),
+        ("terminating", [], ""),
+    ],
+)
+def test_each_end_in_an_attempt_goes_to_the_closer(watcher, noted, state, kinds, left):
+    forge(watcher, NO_PROCESS, state=state, mark="42949672961")
+    watcher.tick()
+    assert ([each["kind"] for each in noted], watcher.folder.names()) == (kinds, [f"{NO_PROCESS}{left}"])
 
 
 @pytest.mark.parametrize("process", ["blog-worker_00", "shop-worker@handover-/../blog-worker_00"])

@@ -1,0 +1,4 @@
+---
+scenario:
+  name: once
+  test_sequence: [create, prepare, verify, destroy]

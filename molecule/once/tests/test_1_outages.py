@@ -1,0 +1,113 @@
+"""A job whose code has ended is not run again, wherever an outage begins and however long it lasts."""
+
+import os
+import time
+
+import pytest
+
+from harness import scripted, stores
+from harness.apps import RECORDS, SHORT_ENV, worker
+from harness.scripted import dispatch, job, open_gates, stories, wait_until_empty
+
+STORES = os.environ.get("STOKER_STORES", "valkey,mariadb").split(",")
+# How many calls to the store follow a job that returns, one that is released, and one that fails.
+CALLS = {"redis": (5, 1, 2), "database": (13, 3, 3)}
+REDIS_EVENTS = """<?php Illuminate\\Support\\Facades\\Queue::before(fn () => array_map(
+    fn ($each) => $each->setEventDispatcher(app('events')), app('redis')->connections() ?? []));"""
+
+
+@pytest.fixture(scope="module", params=STORES)
+def site(request, apps, server):
+    """An app on one store, with a worker for each place at which an outage can begin."""
+    app = request.param
+    store = stores.install(server, app, app)
+    driver = store.env["QUEUE_CONNECTION"]
+    settings = worker(driver, processes=sum(CALLS[driver]) + 2, timeout=4, backoff=[0], tries=2)
+    apps.add(app, store.env | SHORT_ENV, scripted.FILES | {"worker.php": REDIS_EVENTS}, workers=[settings])
+    apps.play("site", app).ok()
+    yield app, store.unit, CALLS[driver]
+    server.sh(f"systemctl start {store.unit}")
+    apps.play("control", app, queue_control_action="stop").ok()
+
+
+def waiting(server, app):
+    return server.sh(f"""grep -l '"state":"waiting"' {RECORDS}/{app}/[0-9]*""", check=False).stdout.split()
+
+
+def stop_store_at_gates(apps, app, unit, names):
+    apps.server.wait_for_jobs(app, names, "gate")
+    apps.server.sh(f"systemctl reset-failed; systemctl stop {unit}")
+    open_gates(apps, app, names)
+    apps.server.wait_for(lambda: len(waiting(apps.server, app)) >= len(names), 30, "workers that wait")
+
+
+def test_each_step_happens_once_wherever_the_outage_begins(apps, server, site):
+    app, unit, (returns, releases, fails) = site
+    expected, code = {}, ""
+    for calls in range(returns):
+        name = f"returns{calls}"
+        first = job(name, f"gateAfter:{calls}", "UniqueScriptedJob", lock=name, ownLock=name, timeout=60)
+        notes = "".join(
+            f"->{event}(new App\\Support\\Note('{event}', '{name}-batch'))" for event in ("then", "finally")
+        )
+        code += f"Illuminate\\Support\\Facades\\Bus::batch([[{first}, {job(f'{name}-next')}]]){notes}->dispatch();"
+        expected |= {name: "start end", f"{name}-next": "start end", f"{name}-batch": "then finally"}
+    released = {f"released{calls}": f"!gateAfter:{calls} !throw" for calls in range(releases)}
+    failing = {f"fails{calls}": f"gateAfter:{calls} throw" for calls in range(fails)}
+    apps.php(app, code)
+    dispatch(apps, app, [job(name, deeds, timeout=60) for name, deeds in released.items()])
+    dispatch(apps, app, [job(name, deeds, timeout=60, tries=1, lock=name) for name, deeds in failing.items()])
+    expected |= dict.fromkeys(released, "start start end") | dict.fromkeys(failing, "start failed")
+
+    stop_store_at_gates(apps, app, unit, [name for name in expected if "-" not in name])
+    assert r"for a store, to finish App\Jobs\UniqueScriptedJob" in apps.findings(app)[app]["store-wait"]
+    server.sh(f"systemctl start {unit}")
+    wait_until_empty(apps, app)
+    assert stories(apps, app, expected) == expected
+    assert set(scripted.failed(apps, app)) == set(failing)
+    assert apps.php(app, "echo DB::table('job_batches')->where('pending_jobs', '!=', 0)->count();") == "0"
+
+    again = {f"again{calls}": f"returns{calls}" for calls in range(returns)}
+    dispatch(apps, app, [job(name, lock=lock, ownLock=lock) for name, lock in again.items()])
+    server.wait_for_jobs(app, again)
+
+
+def test_an_outage_that_outlasts_retry_after_a_kill_and_a_stop_repeat_nothing(apps, server, site):
+    app, unit, _ = site
+    chained = {name: f"{job(name, 'append gate', lock=name)}->chain([{job(f'{name}-next')}])" for name in ("a", "b")}
+    server.wait_for(lambda: len(server.sh(f"pgrep -u {app} -x 'php.*'").stdout.split()) > 4)
+    dispatch(apps, app, [*chained.values(), job("c", "!gate !throw"), job("d", "gate throw", tries=1)])
+    stop_store_at_gates(apps, app, unit, "abcd")
+    server.sh(f"kill -KILL {apps.pids(app, 'b')[0]} {apps.pids(app, 'd')[0]}")
+    [slow] = apps.pids(app, "a")
+    server.sh(f"kill -STOP {slow}; sleep 10; systemctl start {unit}")  # so that other workers poll first
+    server.wait_for_jobs(app, ["b-added", "c"])
+    dispatch(apps, app, [job("probe")])
+    server.wait_for_jobs(app, ["probe"])
+    stop = apps.start("control", app, queue_control_action="stop")
+    apps.wait_for_stop_request(app, "a")
+    time.sleep(1)
+    assert stop.running
+    server.sh(f"kill -CONT {slow}")
+    stop.wait().ok()
+    apps.play("control", app, queue_control_action="start").ok()
+    wait_until_empty(apps, app)
+    once = [name + suffix for name in chained for suffix in ("", "-next", "-added")]
+    expected = dict.fromkeys(once, "start end") | {"c": "start start end", "d": "start failed"}
+    assert stories(apps, app, expected) == expected
+    assert "d" in scripted.failed(apps, app)
+
+
+def test_a_push_whose_answer_was_lost_is_not_made_again(apps, server):
+    """A frozen Redis carries out, when it thaws, each command that its client had given up on."""
+    impatient = {"worker.php": "<?php ini_set('default_socket_timeout', '1');"}
+    apps.add("frozen", {"QUEUE_CONNECTION": "redis"}, scripted.FILES | impatient, workers=[worker("redis")])
+    apps.play("site", "frozen").ok()
+    dispatch(apps, "frozen", [f"{job('first', 'gate')}->chain([{job('second')}])"])
+    server.wait_for_jobs("frozen", ["first"], "gate")
+    server.sh(f"systemctl kill -s STOP {server.store}")
+    open_gates(apps, "frozen", ["first"])
+    server.wait_for(lambda: waiting(server, "frozen"))
+    server.sh(f"systemctl kill -s CONT {server.store}")
+    wait_until_empty(apps, "frozen")
+    assert stories(apps, "frozen", ["first", "second"]) == {"first": "start end", "second": "start end"}

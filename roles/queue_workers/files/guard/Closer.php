@@ -1,0 +1,136 @@
+<?php
+
+namespace Stoker\Guard;
+
+use Illuminate\Queue\CallQueuedHandler;
+use Illuminate\Queue\Events\JobFailed;
+use Illuminate\Queue\Events\JobProcessed;
+use Illuminate\Queue\Events\JobProcessing;
+use Illuminate\Queue\Events\JobTimedOut;
+use Illuminate\Queue\Worker;
+use Illuminate\Queue\WorkerOptions;
+use RuntimeException;
+use Throwable;
+
+// Closes the attempts of dead workers, in a process that the watchdog starts once they and their children are gone.
+// It is a worker that takes no job, so that Laravel's own methods do the counting.
+final class Closer extends Worker
+{
+    // The app's code can end this process too. After so many tries the job fails, and after twice as many it is left.
+    private const TRIES = 2;
+
+    /**
+     * A record is removed once its attempt is closed. The watchdog comes back for any other.
+     *
+     * @param string[] $names
+     * @return Throwable[]
+     */
+    public static function closeAll(array $names): array
+    {
+        app('events')->listen(JobFailed::class, function (JobFailed $event): void {
+            Failure::record($event->job, $event->exception);
+        });
+        Protections::install();
+        $closer = Objects::copyAs(app('queue.worker'), self::class)->setCache(app('cache')->driver());
+        $errors = [];
+        foreach ($names as $name) {
+            pcntl_alarm(Attempt::FINISH_LIMIT); // With no handler, it ends this process.
+            try {
+                if ($record = Record::takeOver(Record::path($name))) {
+                    $closer->close($record, substr($name, -7) === '.killed');
+                    unlink(Record::path($name));
+                }
+            } catch (Throwable $error) {
+                $errors[] = $error;
+            }
+        }
+
+        return $errors;
+    }
+
+    // As in a worker, so that a listener sets up the job's context, such as its tenant.
+    protected function failJob($job, Throwable $e): void
+    {
+        if (! $job->hasFailed()) {
+            $this->events->dispatch(new JobProcessing($job->getConnectionName(), $job));
+            $job->fail($e);
+        }
+    }
+
+    private function close(Record $record, bool $wasKilled): void
+    {
+        $record->attempt += ['done' => '', 'closings' => 0, 'known' => true, 'tries' => 0, 'backoff' => '0'];
+        Transactions::lockSqliteEarly(config('queue.connections')[$record->attempt['connection']] ?? []);
+        Locks::free($record->notes['locks'] ?? []);
+        $hasReturned = strpos($record->attempt['done'], Attempt::CODE) !== false;
+        $job = $record->attempt['known'] ? Reservation::claim($record->attempt, $hasReturned) : null;
+        if (! $job) {
+            $this->recordLostFailure($record);
+        } elseif (++$record->attempt['closings'] <= 2 * self::TRIES) {
+            $attempt = new Attempt($record, $job);
+            $attempt->reservation->assumeExpired();
+            $attempt->begin(State::FINISHING, 0);
+            $attempt->isEnding = true;
+            try {
+                $this->settle($attempt, $record, $wasKilled);
+            } catch (Throwable $error) {
+                if (! $job->isDeletedOrReleased() || isset($record->notes['failure'])) {
+                    $attempt->abandon();
+
+                    throw $error;
+                }
+                $this->exceptions->report($error);
+            }
+            $attempt->end();
+        }
+    }
+
+    private function settle(Attempt $attempt, Record $record, bool $wasKilled): void
+    {
+        [$job, $connection] = [$attempt->job, $attempt->job->getConnectionName()];
+        if (isset($record->notes['failure'])) {
+            $this->failJob($job, new RuntimeException($record->notes['failure'][1]));
+        } elseif (! $attempt->hasDone(Attempt::CODE)) {
+            $this->countDeath($attempt, $record->attempt, $wasKilled);
+        } elseif ($record->attempt['closings'] > self::TRIES || ! app(CallQueuedHandler::class) instanceof Handler) {
+            $this->failJob($job, new RuntimeException("{$job->resolveName()} ran, but what follows it did not end."));
+        } else {
+            $this->events->dispatch(new JobProcessing($connection, $job));
+            $job->fire();
+            $this->events->dispatch(new JobProcessed($connection, $job));
+        }
+    }
+
+    /**
+     * A timeout gets the steps of Laravel's handler, if the worker never reached it. Any other death only uses a try.
+     *
+     * @param array<string, mixed> $record
+     */
+    private function countDeath(Attempt $attempt, array $record, bool $wasKilled): void
+    {
+        [$job, $connection, $options] = [$attempt->job, $attempt->job->getConnectionName(), new WorkerOptions()];
+        $options->backoff = $record['backoff'];
+        $error = ($wasKilled || $attempt->hasDone(Attempt::TIMEOUT)) && method_exists($this, 'timeoutExceededException')
+            ? $this->timeoutExceededException($job)
+            : $this->maxAttemptsExceededException($job);
+        $this->markJobAsFailedIfWillExceedMaxAttempts($connection, $job, (int) $record['tries'], $error);
+        $wasKilled && $attempt->once(Attempt::TIMEOUT, function () use ($connection, $job, $error, $record): void {
+            $this->markJobAsFailedIfWillExceedMaxExceptions($connection, $job, $error);
+            $this->markJobAsFailedIfItShouldFailOnTimeout($connection, $job, $error);
+            if (class_exists(JobTimedOut::class)) {
+                $this->events->dispatch(new JobTimedOut($connection, $job, $record['timeout']));
+            }
+        });
+        $job->isDeleted() || $job->release($this->calculateBackoff($job, $options));
+    }
+
+    // The worker had deleted its job as failed, and died before it could record that.
+    private function recordLostFailure(Record $record): void
+    {
+        [$payload, $error] = $record->notes['failure'] ?? [null, null];
+        ['connection' => $connection, 'queue' => $queue, 'uuid' => $uuid] = $record->attempt;
+        if ($payload && ! (config('queue.failed.driver') === 'database-uuids' && app('queue.failer')->find($uuid))) {
+            app('queue.failer')->log($connection, $queue, $payload, $error);
+        }
+    }
+}

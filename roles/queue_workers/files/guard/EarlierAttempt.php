@@ -1,0 +1,67 @@
+<?php
+
+namespace Stoker\Guard;
+
+use Illuminate\Contracts\Queue\Job;
+
+// A store hands a job out again when its reservation expires, as in a long outage, or after retry_after was lowered.
+// This keeps a worker from a job whose earlier attempt, on this host, is not closed yet.
+final class EarlierAttempt
+{
+    // An attempt that has just released its job needs a moment to say so.
+    private const LOOKS = 50;
+    private const PAUSE = 20000;
+
+    // Seconds past its limit for which a dead attempt waits for the closer, unless its code had returned.
+    private const CLOSING = 60;
+
+    // Gives the job back if need be, and says whether it must not run.
+    public static function prevents(Job $job, Reservation $reservation): bool
+    {
+        if ($job->attempts() < 2) {
+            return false;
+        }
+        for ($look = 1; ($seconds = self::secondsLeft($job)) !== null; $look++) {
+            if ($look === self::LOOKS) {
+                $reservation->giveBack($seconds);
+
+                return true;
+            }
+            usleep(self::PAUSE);
+        }
+
+        return ! $reservation->stands(); // The other may have finished since the pop.
+    }
+
+    // How long the earlier attempt may still run; null if there is none to wait for.
+    private static function secondsLeft(Job $job): ?float
+    {
+        [$id, $uuid] = [substr((string) $job->getJobId(), 0, 64), $job->uuid()];
+        foreach (preg_grep('/^\d+(\.killed|\.died)?$/', @scandir(Record::path('')) ?: []) as $name) {
+            $record = self::read($name);
+            $isOfJob = ($record['id'] ?? null) === $id && ($record['uuid'] ?? null) === $uuid;
+            if (! $isOfJob || $record['attempts'] >= $job->attempts()) {
+                continue;
+            }
+            $left = (float) Record::secondsLeft($record);
+            if ($left > -self::CLOSING || strpos($record['done'] ?? '', Attempt::CODE) !== false) {
+                return $record['state'] === State::IN_JOB ? max(0, $left) : 0;
+            }
+        }
+
+        return null;
+    }
+
+    /** @return array<string, mixed> */
+    private static function read(string $name): array
+    {
+        // A read can overlap a write, and the watchdog may just have renamed the file.
+        foreach ([$name, $name, "$name.died", "$name.killed"] as $each) {
+            if ($record = Record::read(Record::path($each))) {
+                return $record;
+            }
+        }
+
+        return [];
+    }
+}
