@@ -21,7 +21,7 @@ JOBS = {
     "long": {"seconds": OUTLASTING, "timeout": 60},
     "endless": {"seconds": OUTLASTING, "timeout": 0},
 }
-SLOW_BOOT = f"sleep({FOREVER});"
+SLOW_BOOT = f"sleep({RETRY_AFTER});"
 SLOW_COUNT = "spl_autoload_register(fn ($class) => strpos($class, 'AttemptsExceeded') && sleep(4), true, true);"
 each_pool = pytest.mark.parametrize(("app", "connection"), POOLS)
 
@@ -102,7 +102,7 @@ def test_the_log_and_status_name_the_jobs(apps):
 
 
 @pytest.mark.parametrize("delay", [SLOW_COUNT, SLOW_BOOT], ids=["has counted it", "has booted"])
-def test_an_attempt_counts_when_the_job_is_due_again_before_a_new_worker(apps, server, delay):
+def test_an_attempt_counts_when_the_job_is_due_again_before_the_closer(apps, server, delay):
     server.write("/srv/slow/current/worker.php", f"<?php {delay}")
     for job in [server.dispatch("slow", connection=driver, **JOBS["fails"])[0] for driver in DRIVERS]:
         wait_for_failure(apps, "slow", job)

@@ -11,7 +11,7 @@ from harness.scripted import dispatch, job, open_gates, stories, wait_until_empt
 
 STORES = os.environ.get("STOKER_STORES", "valkey,mariadb").split(",")
 # How many calls to the store follow a job that returns, one that is released, and one that fails.
-CALLS = {"redis": (5, 1, 2), "database": (13, 3, 3)}
+CALLS = {"redis": (5, 1, 2), "database": (12, 3, 3)}
 REDIS_EVENTS = """<?php Illuminate\\Support\\Facades\\Queue::before(fn () => array_map(
     fn ($each) => $each->setEventDispatcher(app('events')), app('redis')->connections() ?? []));"""
 
@@ -30,15 +30,17 @@ def site(request, apps, server):
     apps.play("control", app, queue_control_action="stop").ok()
 
 
-def waiting(server, app):
-    return server.sh(f"""grep -l '"state":"waiting"' {RECORDS}/{app}/[0-9]*""", check=False).stdout.split()
+def states(server, app):
+    return set(server.sh(f"""cut -d '"' -f 4 {RECORDS}/{app}/[0-9]*""", check=False).stdout.split())
 
 
 def stop_store_at_gates(apps, app, unit, names):
     apps.server.wait_for_jobs(app, names, "gate")
     apps.server.sh(f"systemctl reset-failed; systemctl stop {unit}")
     open_gates(apps, app, names)
-    apps.server.wait_for(lambda: len(waiting(apps.server, app)) >= len(names), 30, "workers that wait")
+    apps.server.wait_for(
+        lambda: states(apps.server, app) & {"job", "finishing", "waiting"} == {"waiting"}, 30, "workers that wait"
+    )
 
 
 def test_each_step_happens_once_wherever_the_outage_begins(apps, server, site):
@@ -107,7 +109,7 @@ def test_a_push_whose_answer_was_lost_is_not_made_again(apps, server):
     server.wait_for_jobs("frozen", ["first"], "gate")
     server.sh(f"systemctl kill -s STOP {server.store}")
     open_gates(apps, "frozen", ["first"])
-    server.wait_for(lambda: waiting(server, "frozen"))
+    server.wait_for(lambda: "waiting" in states(server, "frozen"))
     server.sh(f"systemctl kill -s CONT {server.store}")
     wait_until_empty(apps, "frozen")
     assert stories(apps, "frozen", ["first", "second"]) == {"first": "start end", "second": "start end"}

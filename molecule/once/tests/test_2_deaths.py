@@ -16,21 +16,22 @@ JOBS = {
     "killed": ("seeChild !detach !die:kill", {}, RETRIED),
     "exits": ("seeChild !detach !die:exit", {}, RETRIED),
     "fatal": ("!die:memory", {}, RETRIED),
-    "times-out": ("seeChild !detach !sleep:600", {"timeout": 1}, RETRIED),
-    "blocks": ("seeChild !detach !block:600", {"timeout": 1}, RETRIED),
+    "times-out": ("seeChild !detach !sleep:600", {"timeout": 4}, RETRIED),
+    "blocks": ("seeChild !detach !block:600", {"timeout": 4}, RETRIED),
     "last-try": ("die:kill", {"tries": 1}, FAILED),
     "no-exception": ("!die:kill", {"maxExceptions": 1}, RETRIED),
-    "one-exception": ("block:600", {"timeout": 1, "maxExceptions": 1}, FAILED),
-    "counted-once": ("!sleep:600", {"timeout": 1, "maxExceptions": 2}, RETRIED),
-    "fails-in-transaction": ("begin sleep:600", {"timeout": 1, "failOnTimeout": True}, FAILED),
+    "one-exception": ("block:600", {"timeout": 4, "maxExceptions": 1}, FAILED),
+    "counted-once": ("!sleep:600", {"timeout": 4, "maxExceptions": 2}, RETRIED),
+    "fails-in-transaction": ("sleep:3 begin sleep:600", {"timeout": 4, "failOnTimeout": True}, FAILED),
     "dies-in-failed": ("throw", {"tries": 1, "crashesInFailed": True}, FAILED),
 }
 THROWING_WORKER = """<?php
 class ThrowingWorker extends Illuminate\\Queue\\Worker {
+    public static $killOnTimeout = false;
     public function kill(...$arguments) { throw new RuntimeException('The job has timed out.'); }
 }
-app()->extend('queue.worker', fn ($worker) => Stoker\\Guard\\Objects::copyAs($worker, ThrowingWorker::class));
-Stoker\\Guard\\Objects::set(app(Illuminate\\Queue\\Console\\WorkCommand::class), 'worker', app('queue.worker'));
+app()->extend('queue.worker', fn () => new ThrowingWorker(
+    app('queue'), app('events'), app(Illuminate\\Contracts\\Debug\\ExceptionHandler::class), fn () => false));
 """
 each_pool = pytest.mark.parametrize(("app", "connection"), POOLS)
 
@@ -80,7 +81,7 @@ def test_a_job_that_laravel_times_out_is_named(apps):
 @each_pool
 def test_the_backoff_and_retry_until_hold(apps, server, app, connection):
     slow, late = f"{connection}-backoff", f"{connection}-late"
-    until = int(time.time()) + 20
+    until = int(time.time()) + 12
     dispatch(
         apps,
         app,
@@ -133,7 +134,7 @@ def test_a_job_that_survives_its_alarm_is_still_ended(apps, server):
     """The worker is a stand-in for one with `Worker::$killOnTimeout = false`, which throws into the job."""
     apps.add("survivor", ENV, scripted.FILES | {"worker.php": THROWING_WORKER}, workers=[worker("redis", backoff=[0])])
     apps.play("site", "survivor").ok()
-    dispatch(apps, "survivor", [job("one", "!catchTimeout", timeout=1)], "redis")
+    dispatch(apps, "survivor", [job("one", "!catchTimeout", timeout=3)], "redis")
     assert server.wait_for_jobs("survivor", ["one"], timeout=40).events("one") == ["start", "survived", "start", "end"]
 
 
@@ -144,7 +145,7 @@ def test_a_job_keeps_the_max_memory_that_it_began_with_and_a_limit_that_no_worke
 
     apps.add("large", ENV, scripted.FILES)
     change(max_memory=600).wait().ok()
-    dispatch(apps, "large", [job("one", "hoard:200 gate")], "redis")
+    dispatch(apps, "large", [job("one", "hoard:200")], "redis")
     server.wait_for_jobs("large", ["one"], "gate")
     site = change(max_memory=150)
     apps.wait_for_stop_request("large", "one")

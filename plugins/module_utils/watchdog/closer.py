@@ -15,6 +15,7 @@ from ..model.launcher import launcher_command
 from ..model.manifest import Manifest
 from ..model.program import ProgramSpec
 
+BOOT_LIMIT = 60
 TIME_LIMIT = 1200  # The guard gives up on a store before this.
 
 
@@ -43,7 +44,7 @@ def _close(manifest: Manifest, spec: ProgramSpec, records: list[str], inherited:
         return "the app is not there"
     launched = replace(php, php=[*launcher_command(spec), "--once", *php.php])
     script = Path(paths.CLOSE_SCRIPT).read_text(encoding="utf-8")
-    return launched.ask(script, {"records": records}, TIME_LIMIT).get("error")
+    return launched.ask(script, {"records": records, "boot_limit": BOOT_LIMIT}, TIME_LIMIT).get("error")
 
 
 if __name__ == "__main__":

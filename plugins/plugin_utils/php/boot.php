@@ -118,6 +118,7 @@ register_shutdown_function(function () {
     exit; // Laravel's handler would come next, and write to the app's log.
 });
 
+isset(stoker_request()['boot_limit']) && pcntl_alarm(stoker_request()['boot_limit']);
 stoker_say(['missing_functions' => stoker_missing_functions()]);
 
 $stoker_booted = false;

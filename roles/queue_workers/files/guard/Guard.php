@@ -368,7 +368,7 @@ final class Guard
 
             return;
         }
-        $counts = $this->attempt->timeOut(! (Worker::$killOnTimeout ?? true));
+        $counts = $this->attempt->timeOut(! ($this->worker::$killOnTimeout ?? true));
         $this->figures->end(true);
         $counts || posix_kill($this->pid, SIGKILL);
     }

@@ -50,7 +50,8 @@ class Deeds
     public function hoard(string $megabytes): void
     {
         ini_set('memory_limit', '-1');
-        $this->job->hoard = str_repeat('x', (int) $megabytes << 20);
+        $held = str_repeat('x', (int) $megabytes << 20);
+        $this->gate();
     }
 
     public function throw(): void
