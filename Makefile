@@ -12,19 +12,20 @@ VENV := $(CURDIR)/.venv
 TOOLS := .venv/.installed
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: test lint galaxy-import unit scenarios demo bench venv python promtool docker images default-image molecule-image
+.PHONY: test lint galaxy-import unit scenarios demo bench venv python promtool phpcs docker images default-image molecule-image
 MAKEFLAGS += --no-print-directory
 
 test:
 	@$(MAKE) -j2 venv images
-	@$(MAKE) promtool
+	@$(MAKE) promtool phpcs
 	@$(MAKE) --keep-going -j2 scenarios lint unit
 
-lint: venv
+lint: venv phpcs
 	ruff check .
 	ruff format --check .
 	mypy
 	lint-imports
+	phpcs
 	ansible-lint --offline --profile production
 	check-jsonschema --builtin-schema vendor.github-workflows .github/workflows/*.yml
 	@$(MAKE) galaxy-import
@@ -68,6 +69,9 @@ python:
 
 promtool: venv
 	@tests/host/setup.sh promtool
+
+phpcs:
+	@tests/host/setup.sh phpcs
 
 docker: python
 	@tests/host/setup.sh docker

@@ -6,7 +6,7 @@ from harness.server import Server
 class Gate:
     """Dispatches the job, and waits for its start."""
 
-    def __init__(self, server: Server, app: str, **route: str) -> None:
+    def __init__(self, server: Server, app: str, **route: object) -> None:
         self._server, self._app = server, app
         [self.job] = server.dispatch(app, seconds=-1, **route)
         server.wait_for_jobs(app, [self.job], "start")

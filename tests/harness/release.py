@@ -1,13 +1,14 @@
-"""A release of the fixture app, as an archive and the script that installs it."""
+"""A release of the fixture app, as an archive and the script that installs it; and one of the collection."""
 
 import io
 import os
+import subprocess
 import tarfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from harness.images import Image
-from harness.paths import HOST
+from harness.paths import HOST, ROOT
 
 APP_KEY = "base64:" + "A" * 43 + "="
 
@@ -42,6 +43,14 @@ def real_horizon() -> Path | None:
     if name and not (Path(name) / "vendor/laravel/horizon").is_dir():
         raise ValueError(f"STOKER_HORIZON_APP: {name} has no vendor/laravel/horizon")
     return Path(name) if name else None
+
+
+def old_collection(commit: str, folder: Path) -> Path:
+    """Ansible looks for a collection beside the playbook first, so these playbooks run nothing of the present one."""
+    packed = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True, check=False)
+    assert not packed.returncode, f"This needs commit {commit}. In a shallow clone, run `git fetch --unshallow`."
+    subprocess.run(["tar", "-x", "-C", folder], input=packed.stdout, check=True)
+    return folder
 
 
 def dotenv(name: str, env: Mapping[str, object], horizon: bool) -> str:

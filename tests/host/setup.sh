@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs and starts what the machine lacks. Usage: setup.sh python|docker|promtool
+# Installs and starts what the machine lacks. Usage: setup.sh python|docker|promtool|phpcs
 set -eu
 
 as_root() {
@@ -42,6 +42,10 @@ start_engine() {
 
 set_up_python() {
     "${PYTHON:-python3}" -c 'import ensurepip, venv' 2> /dev/null || apt_install python3 python3-venv
+}
+
+set_up_phpcs() {
+    has phpcs || apt_install php-codesniffer
 }
 
 set_up_docker() {

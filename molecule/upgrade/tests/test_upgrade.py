@@ -1,13 +1,12 @@
 """The present collection takes over a server that format 1 provisioned. The tests are the steps, in order."""
 
 import re
-import subprocess
 
 import pytest
 
 from harness import wait_for
 from harness.gate import Gate
-from harness.paths import ROOT
+from harness.release import old_collection
 
 FORMAT_1 = "7c04a3c"
 STOPPED = "shop-mail:shop-mail_00"
@@ -29,11 +28,7 @@ def settings(tries=1, **more):
 
 @pytest.fixture(scope="module", autouse=True)
 def old_playbooks(server, tmp_path_factory):
-    """Ansible looks for a collection beside the playbook first, so these run nothing of the present one."""
-    folder = tmp_path_factory.mktemp("format-1")
-    archive = subprocess.run(["git", "archive", FORMAT_1], cwd=ROOT, capture_output=True, check=False)
-    assert not archive.returncode, f"This needs commit {FORMAT_1}. In a shallow clone, run `git fetch --unshallow`."
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    folder = old_collection(FORMAT_1, tmp_path_factory.mktemp("format-1"))
     (folder / "control.yml").write_text("- import_playbook: stoker.laravel.control\n")
     server.play(folder / "site.yml", settings()).ok()
     server.play(folder / "control.yml", settings(queue_control_action="stop", queue_workers_only="shop-mail")).ok()

@@ -12,6 +12,7 @@ final class Attempt
     public const CODE = 'code';
     public const CHAIN = 'chain';
     public const BATCH = 'batch';
+    public const RELEASE = 'release';
     public const TIMEOUT = 'timeout'; // Laravel has counted it
 
     // For the steps after the job's code. It outlasts the 60 s in which PHP gives up on a Redis that hangs.
@@ -81,6 +82,7 @@ final class Attempt
                 [$wasEnding, $this->isEnding] = [$this->isEnding, true];
                 try {
                     $deleteOrRelease();
+                    $this->job->isReleased() && $this->noteDone(self::RELEASE);
                 } finally {
                     $this->isEnding = $wasEnding;
                 }
@@ -163,8 +165,7 @@ final class Attempt
     {
         if ($this->step === $step) {
             $this->step = null;
-            $this->record->attempt['done'] .= " $step";
-            $this->resume();
+            $this->noteDone($step);
         }
     }
 
@@ -237,6 +238,12 @@ final class Attempt
     public function abandon(): void
     {
         self::$current = null;
+    }
+
+    private function noteDone(string $step): void
+    {
+        $this->record->attempt['done'] .= " $step";
+        $this->resume();
     }
 
     private function enter(string $state, float $limit): void

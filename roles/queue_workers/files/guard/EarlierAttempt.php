@@ -40,11 +40,12 @@ final class EarlierAttempt
         foreach (preg_grep('/^\d+(\.killed|\.died)?$/', @scandir(Record::path('')) ?: []) as $name) {
             $record = self::read($name);
             $isOfJob = ($record['id'] ?? null) === $id && ($record['uuid'] ?? null) === $uuid;
-            if (! $isOfJob || $record['attempts'] >= $job->attempts()) {
+            $done = explode(' ', $record['done'] ?? '');
+            if (! $isOfJob || $record['attempts'] >= $job->attempts() || in_array(Attempt::RELEASE, $done, true)) {
                 continue;
             }
             $left = (float) Record::secondsLeft($record);
-            if ($left > -self::CLOSING || strpos($record['done'] ?? '', Attempt::CODE) !== false) {
+            if ($left > -self::CLOSING || in_array(Attempt::CODE, $done, true)) {
                 return $record['state'] === State::IN_JOB ? max(0, $left) : 0;
             }
         }

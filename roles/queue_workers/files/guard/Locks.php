@@ -23,9 +23,10 @@ final class Locks
             return [];
         }
         $store = $cache->getStore();
-        $watcher = new Proxy(function (string $method, array $arguments) use ($store, $tell) {
+        $watcher = new Proxy(function (string $method, array $arguments) use ($cache, $store, $tell) {
             $result = $store->$method(...$arguments);
             if ($result instanceof Lock) {
+                Objects::set($cache, 'store', $store);
                 $tell(Objects::get($result, 'name'), $result->owner());
             }
 

@@ -72,7 +72,7 @@ final class Outage
     private static function keepReserved(Attempt $attempt): bool
     {
         try {
-            $attempt->reservation->hold(Attempt::FINISH_LIMIT);
+            $attempt->reservation->renew(Attempt::FINISH_LIMIT);
             app('cache')->get('illuminate:queue:restart');
 
             return true;

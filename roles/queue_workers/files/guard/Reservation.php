@@ -116,6 +116,12 @@ abstract class Reservation
         }
     }
 
+    // Holds a job that is not yet deleted or released. Either way it asks the store, and throws if that is away.
+    public function renew(float $seconds): void
+    {
+        $this->isCarriedOut ? $this->stands() : $this->hold($seconds);
+    }
+
     // Keeps every other worker from the job for at least this long.
     abstract public function hold(float $seconds): void;
 
