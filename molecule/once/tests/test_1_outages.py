@@ -77,10 +77,13 @@ def test_each_step_happens_once_wherever_the_outage_begins(apps, server, site):
 def test_an_outage_that_outlasts_retry_after_a_kill_and_a_stop_repeat_nothing(apps, server, site):
     app, unit, _ = site
     chained = {name: f"{job(name, 'append gate', lock=name)}->chain([{job(f'{name}-next')}])" for name in ("a", "b")}
-    server.wait_for(lambda: len(server.sh(f"pgrep -u {app} -x 'php.*'").stdout.split()) > 4)
+    server.wait_for(lambda: len(server.sh(f"pgrep -u {app} -x 'php.*'").stdout.split()) > 6)
     dispatch(apps, app, [*chained.values(), job("c", "!gate !throw"), job("d", "gate throw", tries=1)])
-    stop_store_at_gates(apps, app, unit, "abcd")
-    server.sh(f"kill -KILL {apps.pids(app, 'b')[0]} {apps.pids(app, 'd')[0]}")
+    dispatch(
+        apps, app, [job("e", "gate delete"), f"{job('f', 'deleteModel gate', 'ModelJob')}->chain([{job('f-next')}])"]
+    )
+    stop_store_at_gates(apps, app, unit, "abcdef")
+    server.sh(f"kill -KILL {' '.join(str(apps.pids(app, name)[0]) for name in 'bdef')}")
     [slow] = apps.pids(app, "a")
     server.sh(f"kill -STOP {slow}; sleep 10; systemctl start {unit}")  # so that other workers poll first
     server.wait_for_jobs(app, ["b-added", "c"])
@@ -95,21 +98,42 @@ def test_an_outage_that_outlasts_retry_after_a_kill_and_a_stop_repeat_nothing(ap
     apps.play("control", app, queue_control_action="start").ok()
     wait_until_empty(apps, app)
     once = [name + suffix for name in chained for suffix in ("", "-next", "-added")]
-    expected = dict.fromkeys(once, "start end") | {"c": "start start end", "d": "start failed"}
+    expected = dict.fromkeys(once, "start end") | {"c": "start start end", "d": "start failed", "e": "start"}
+    expected |= {"f": "start end", "f-next": "start end"}
     assert stories(apps, app, expected) == expected
     assert "d" in scripted.failed(apps, app)
+
+
+def test_a_database_that_refuses_writes_is_waited_for(apps, server, site):
+    app = site[0]
+    if app != "mariadb":
+        pytest.skip("This is MariaDB's way to refuse them.")
+    first = f"{job('refused', 'gate', timeout=60)}->chain([{job('refused-next')}])"
+    dispatch(apps, app, [first, job("refused-locked", "gate", lock="refused", timeout=60, tries=1)])
+    server.wait_for_jobs(app, ["refused", "refused-locked"], "gate")
+    server.sh("mariadb -e 'set global read_only = 1'")
+    open_gates(apps, app, ["refused", "refused-locked"])
+    server.wait_for(lambda: states(server, app) & {"job", "finishing", "waiting"} == {"waiting"})
+    server.sh("mariadb -e 'set global read_only = 0'")
+    wait_until_empty(apps, app)
+    names = ["refused", "refused-next", "refused-locked"]
+    assert stories(apps, app, names) == dict.fromkeys(names, "start end")
 
 
 def test_a_push_whose_answer_was_lost_is_not_made_again(apps, server):
     """A frozen Redis carries out, when it thaws, each command that its client had given up on."""
     impatient = {"worker.php": "<?php ini_set('default_socket_timeout', '1');"}
-    apps.add("frozen", {"QUEUE_CONNECTION": "redis"}, scripted.FILES | impatient, workers=[worker("redis")])
+    apps.add(
+        "frozen", {"QUEUE_CONNECTION": "redis"}, scripted.FILES | impatient, workers=[worker("redis", processes=2)]
+    )
     apps.play("site", "frozen").ok()
-    dispatch(apps, "frozen", [f"{job('first', 'gate')}->chain([{job('second')}])"])
-    server.wait_for_jobs("frozen", ["first"], "gate")
+    names = ["lives", "dies"]
+    dispatch(apps, "frozen", [f"{job(name, 'gate')}->chain([{job(f'{name}-next')}])" for name in names])
+    server.wait_for_jobs("frozen", names, "gate")
     server.sh(f"systemctl kill -s STOP {server.store}")
-    open_gates(apps, "frozen", ["first"])
-    server.wait_for(lambda: "waiting" in states(server, "frozen"))
-    server.sh(f"systemctl kill -s CONT {server.store}")
+    open_gates(apps, "frozen", names)
+    server.wait_for(lambda: states(server, "frozen") == {"waiting"})
+    server.sh(f"kill -KILL {apps.pids('frozen', 'dies')[0]}; systemctl kill -s CONT {server.store}")
     wait_until_empty(apps, "frozen")
-    assert stories(apps, "frozen", ["first", "second"]) == {"first": "start end", "second": "start end"}
+    names += ["lives-next", "dies-next"]
+    assert stories(apps, "frozen", names) == dict.fromkeys(names, "start end")

@@ -18,6 +18,7 @@ JOBS = {
     "fatal": ("!die:memory", {}, RETRIED),
     "times-out": ("seeChild !detach !sleep:600", {"timeout": 4}, RETRIED),
     "blocks": ("seeChild !detach !block:600", {"timeout": 4}, RETRIED),
+    "nested": ("runLocked", {}, RETRIED),
     "last-try": ("die:kill", {"tries": 1}, FAILED),
     "no-exception": ("!die:kill", {"maxExceptions": 1}, RETRIED),
     "one-exception": ("block:600", {"timeout": 4, "maxExceptions": 1}, FAILED),
@@ -65,6 +66,7 @@ def _deaths(apps):
 def test_each_death_counts_as_in_laravel_and_leaves_no_lock_or_child(apps, server, app, connection):
     expected = {f"{connection}-{kind}": story for kind, (_, _, story) in JOBS.items()}
     assert stories(apps, app, expected) == expected
+    assert server.ledger(app).events(f"{connection}-nested-inner") == RETRIED.split()
     assert set(scripted.failed(apps, app)) & set(expected) == {name for name in expected if expected[name] == FAILED}
     dispatch(apps, app, [job(f"after-{name}", lock=name) for name in expected], connection)
     server.wait_for_jobs(app, [f"after-{name}" for name in expected], timeout=120)
@@ -81,7 +83,7 @@ def test_a_job_that_laravel_times_out_is_named(apps):
 @each_pool
 def test_the_backoff_and_retry_until_hold(apps, server, app, connection):
     slow, late = f"{connection}-backoff", f"{connection}-late"
-    until = int(time.time()) + 12
+    until = int(time.time()) + 16
     dispatch(
         apps,
         app,
@@ -95,6 +97,19 @@ def test_the_backoff_and_retry_until_hold(apps, server, app, connection):
     open_gates(apps, app, [late])
     wait_until_empty(apps, app, connection)
     assert stories(apps, app, [late]) == {late: FAILED}
+
+
+def test_a_step_that_throws_is_tried_again_and_one_that_hangs_is_ended(apps, server):
+    def chain(name, deeds, **properties):
+        return f"{job(name, **properties)}->chain([{job(f'{name}-link', deeds)}->onConnection('sync')])"
+
+    dispatch(apps, "shop", [chain("flaky", "throwOnce"), chain("broken", "throw", tries=2)])
+    wait_until_empty(apps, "shop")
+    expected = {"flaky": "start end", "flaky-link": "start failed start end", "broken": "start end failed"}
+    assert stories(apps, "shop", expected) == expected
+    dispatch(apps, "shop", [chain("hanging", "sleep:600", timeout=3)])
+    server.wait_for(lambda: server.ledger("shop").events("hanging-link") == ["start", "start"], 40)
+    assert server.wait_for_jobs("shop", ["hanging"], "failed").events("hanging") == ["start", "end", "failed"]
 
 
 def test_a_lock_that_a_live_job_has_taken_since_is_kept(apps, server):

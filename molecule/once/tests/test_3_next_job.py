@@ -14,6 +14,8 @@ LEAKS = {
     "throws": ("!begin write !throw", "start start end", True),
     "releases": ("!begin !release", "start end start end", False),
     "fails": ("begin write fail", "start failed end", False),
+    "undoes-failure": ("begin fail rollBack", "start failed end", False),
+    "undoes-release": ("!begin !release !rollBack", "start end start end", False),
 }
 GUARD = "/usr/local/lib/queue-workers/guard"
 STOCK_SQLITE = "DB::statement('pragma journal_mode = delete');"
@@ -48,7 +50,13 @@ def test_an_open_transaction_is_rolled_back_and_later_jobs_keep_their_writes(app
     wait_until_empty(apps, app, connection)
     assert stories(apps, app, expected) == expected
     assert rows(apps, app) & set(expected) == kept
-    assert set(scripted.failed(apps, app)) & set(expected) == {f"{connection}-fails"}
+    assert set(scripted.failed(apps, app)) & set(expected) == {f"{connection}-fails", f"{connection}-undoes-failure"}
+
+
+def test_a_job_that_deletes_itself_in_the_transaction_of_its_work_and_throws_is_kept(apps, server):
+    dispatch(apps, "lite", [job("atomic", "begin write delete throw"), job("atomic-later")], "database")
+    server.wait_for_jobs("lite", ["atomic-later"])
+    assert apps.php("lite", "echo DB::table('jobs')->where('payload', 'like', '%atomic\\\\\"%')->delete();") == "1"
 
 
 def test_status_tells_what_became_of_the_writes(apps, server):

@@ -40,7 +40,7 @@ def work(connection):
         return job(f"{connection}-{name}", deeds, **properties)
 
     return [
-        one("returns", "sleep:0.1 write"),
+        one("returns", "sleep:0.1 write seeQueue"),
         one("retried", "!throw"),
         one("fails", "throw"),
         one("gives-up", "fail"),

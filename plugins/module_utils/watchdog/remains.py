@@ -65,7 +65,8 @@ class Remains:
         for pid, attempt in list(self.dead.items()):
             record = attempt.record
             # A child that runs as root cannot be ended, but it is waited for. Other users could copy the mark.
-            children = [each for each in marked.get(record["mark"], []) if each.uid() in (uid, 0, None)]
+            started = [] if has_returned(record) else marked.get(record["mark"], [])  # or else they may go on
+            children = [each for each in started if each.uid() in (uid, 0, None)]
             if not attempt.told or now - attempt.since > TERM_FOR:
                 signal_all(children, uid, signal.SIGKILL if attempt.told else signal.SIGTERM)
                 attempt.told = True

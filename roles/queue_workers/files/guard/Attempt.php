@@ -3,6 +3,8 @@
 namespace Stoker\Guard;
 
 use Illuminate\Contracts\Queue\Job;
+use Illuminate\Queue\Events\JobExceptionOccurred;
+use Illuminate\Queue\Events\JobFailed;
 use Throwable;
 
 // One attempt at a job, from its pop to its outcome. Its record always tells the closer what is left to do.
@@ -12,11 +14,14 @@ final class Attempt
     public const CODE = 'code';
     public const CHAIN = 'chain';
     public const BATCH = 'batch';
+    public const DELETE = 'delete'; // The job's code has asked for it.
     public const RELEASE = 'release';
     public const TIMEOUT = 'timeout'; // Laravel has counted it
 
-    // For the steps after the job's code. It outlasts the 60 s in which PHP gives up on a Redis that hangs.
-    public const FINISH_LIMIT = 70;
+    // The steps after the job's code get the rest of its timeout, and at least this.
+    public const LEAST_TO_FINISH = 5;
+    // What a call to a store may add. It outlasts the 60 s in which PHP gives up on a Redis that hangs.
+    public const STORE_LIMIT = 70;
 
     /** @var self|null */
     private static $current;
@@ -26,6 +31,12 @@ final class Attempt
 
     /** @var Reservation|null null: the guard does not know this job's driver */
     public $reservation;
+
+    /** @var bool */
+    public $threw = false;
+
+    /** @var Failure */
+    public $failure;
 
     /** @var bool whether what runs now settles the outcome, and so waits for a store that is away */
     public $isEnding = false;
@@ -45,14 +56,8 @@ final class Attempt
     /** @var array<string, bool> the connections whose transaction it left open */
     private $rolledBack = [];
 
-    /** @var bool */
-    private $threw = false;
-
     /** @var string|null the step that is under way */
     private $step;
-
-    /** @var Failure */
-    private $failure;
 
     public function __construct(Record $record, Job $job)
     {
@@ -68,9 +73,35 @@ final class Attempt
         return self::$current && self::$current->pid === getmypid() ? self::$current : null;
     }
 
+    // The attempt, if what runs now is to wait for a store that is away.
+    public static function ending(): ?self
+    {
+        $attempt = self::$current;
+        $isEnding = $attempt && $attempt->reservation && ($attempt->isEnding || $attempt->failure->isExpected());
+
+        return $isEnding ? self::current() : null;
+    }
+
+    // Whether these steps mean that the job must not run again.
+    public static function isOver(string $done): bool
+    {
+        return (bool) array_intersect([self::CODE, self::DELETE], explode(' ', $done));
+    }
+
     public static function at(Job $job): ?self
     {
         return self::$current && self::$current->job === $job ? self::current() : null;
+    }
+
+    // Call this after the listener that records failures has been added.
+    public static function listen(): void
+    {
+        app('events')->listen(JobFailed::class, function (JobFailed $event): void {
+            ($attempt = self::at($event->job)) && $attempt->failure->wasRecorded();
+        });
+        app('events')->listen(JobExceptionOccurred::class, function (JobExceptionOccurred $event): void {
+            ($attempt = self::at($event->job)) && $attempt->threw = true;
+        });
     }
 
     public function begin(string $state, float $limit): void
@@ -78,7 +109,11 @@ final class Attempt
         $this->enter($state, $limit);
         if ($this->reservation) {
             $this->reservation->intercept(function (callable $deleteOrRelease): void {
-                $this->job->hasFailed() && $this->failure->expect();
+                if ($this->job->hasFailed()) {
+                    $this->failure->expect();
+                } elseif ($this->state[0] === State::IN_JOB && $this->job->isDeleted() && ! Transactions::open()) {
+                    $this->noteDone(self::DELETE);
+                }
                 [$wasEnding, $this->isEnding] = [$this->isEnding, true];
                 try {
                     $deleteOrRelease();
@@ -95,10 +130,11 @@ final class Attempt
         $this->transactions = Transactions::open();
     }
 
-    public function takesLock(string $name, string $owner): void
+    /** @param array{string, string} $lock its name and its owner */
+    public function takesLock(int $depth, array $lock): void
     {
         $notes = $this->record->notes;
-        $notes['locks'][$owner] = $name;
+        $notes['locks'][$depth] = $lock;
         $this->record->note($notes);
     }
 
@@ -121,6 +157,7 @@ final class Attempt
         try {
             $result = $code($command);
         } catch (Throwable $error) {
+            $this->threw = true;
             $this->endCode(false);
 
             throw $error;
@@ -135,20 +172,30 @@ final class Attempt
 
     public function endCode(bool $returned): void
     {
-        $this->threw = $this->threw || ! $returned;
         if ($this->state[0] === State::FINISHING || $this->pid !== getmypid()) {
             return;
         }
         $this->rollBack($this->transactions);
         // Inside a transaction that the app commits after the job, the work can still be undone.
         if ($returned && ! $this->transactions && ! $this->job->isReleased() && ! $this->job->hasFailed()) {
-            $this->record->attempt['done'] = self::CODE;
-            $this->record->attempt['mark'] = ''; // What it has left in the background may go on.
+            $this->record->done .= ' ' . self::CODE;
         }
-        $limit = $this->record->attempt['timeout'] ? max(self::FINISH_LIMIT, pcntl_alarm(0)) : 0;
-        pcntl_alarm($limit);
-        $this->enter(State::FINISHING, $limit);
+        [, $timeout, $since] = $this->state;
+        $left = $since + $timeout - Clock::now();
+        if ($timeout && $left < self::LEAST_TO_FINISH) {
+            pcntl_alarm($left = self::LEAST_TO_FINISH);
+        }
+        $this->enter(State::FINISHING, $timeout ? $left + self::STORE_LIMIT : 0);
         $this->isEnding = true;
+    }
+
+    // For another try at the steps, after a pause.
+    public function allow(int $pause): void
+    {
+        if ($timeout = $this->record->attempt['timeout']) {
+            pcntl_alarm($seconds = $pause + max($timeout, self::LEAST_TO_FINISH));
+            $this->enter(State::FINISHING, $seconds + self::STORE_LIMIT);
+        }
     }
 
     public function once(string $step, callable $do): void
@@ -158,6 +205,21 @@ final class Attempt
             $do();
             $this->tookEffect($step);
         }
+    }
+
+    // A name for the push of the chain's next job, which the closer would give it too; null for any other push.
+    public function nameOfPush(): ?string
+    {
+        $isNext = $this->step === self::CHAIN && $this->job->uuid() && ! Outage::comesFromApp();
+
+        return $isNext ? $this->job->uuid() . ':' . $this->record->attempt['attempts'] : null;
+    }
+
+    public function hasTriesLeft(int $used): bool
+    {
+        $tries = $this->job->retryUntil() ? 0 : $this->job->maxTries() ?? $this->record->attempt['tries'];
+
+        return ! $tries || $this->job->attempts() + $used < $tries;
     }
 
     // A step can go on after its write, as with a batch's callbacks.
@@ -171,15 +233,24 @@ final class Attempt
 
     public function hasDone(string $step): bool
     {
-        return strpos($this->record->attempt['done'], $step) !== false;
+        return strpos($this->record->done, $step) !== false;
+    }
+
+    // Whether the alarm has only met a store that was slow to answer one of the steps.
+    public function excusesAlarm(): bool
+    {
+        $classes = array_column(debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS), 'class');
+
+        return $this->state[0] === State::FINISHING
+            && preg_grep('/^Illuminate.(Database|Redis.Connections).Connection$/', $classes);
     }
 
     // The alarm has struck. This says whether Laravel is to count that: not if the job's code had ended.
     public function timeOut(bool $survives): bool
     {
         $counts = $this->state[0] !== State::FINISHING;
-        $this->record->attempt['done'] .= $counts ? ' ' . self::TIMEOUT : '';
-        $this->enter(State::TIMED_OUT, self::FINISH_LIMIT);
+        $this->record->done .= $counts ? ' ' . self::TIMEOUT : '';
+        $this->enter(State::TIMED_OUT, self::STORE_LIMIT);
         $this->isEnding = true;
         // The job's failure would be written inside its transaction, and vanish with it.
         $survives || $this->rolledBack += Transactions::rollBackTo([]);
@@ -194,19 +265,9 @@ final class Attempt
         $this->enter(State::TIMED_OUT, 1);
     }
 
-    public function failureWasRecorded(Throwable $error): void
-    {
-        $this->failure->wasRecorded($error);
-    }
-
-    public function waitsForStores(): bool
-    {
-        return $this->reservation && ($this->isEnding || $this->failure->isExpected());
-    }
-
     public function showWait(float $since): void
     {
-        $this->record->write(State::WAITING, Clock::now() - $since + self::FINISH_LIMIT, $since);
+        $this->record->write(State::WAITING, Clock::now() - $since + self::STORE_LIMIT, $since);
     }
 
     // After a wait, whose time does not count.
@@ -222,15 +283,15 @@ final class Attempt
         try {
             $this->isEnding = true;
             $this->rollBack([]);
-            $this->reservation && $this->reservation->settle((bool) $this->rolledBack);
+            $this->reservation && $this->reservation->settle((bool) $this->rolledBack, $this->threw);
             $this->failure->settle($this->rolledBack);
             if ($this->rolledBack || $this->threw) {
                 Locks::free($this->record->notes['locks'] ?? []);
             }
         } finally {
             $this->abandon();
-            $this->record->attempt = [];
-            $this->record->note([]);
+            [$this->record->attempt, $this->record->done] = [[], ''];
+            $this->record->notes && $this->record->note([]);
         }
     }
 
@@ -242,7 +303,7 @@ final class Attempt
 
     private function noteDone(string $step): void
     {
-        $this->record->attempt['done'] .= " $step";
+        $this->record->done .= $this->hasDone($step) ? '' : " $step";
         $this->resume();
     }
 

@@ -11,7 +11,7 @@ final class Batches extends DatabaseBatchRepository
     /** @return mixed */
     protected function updateAtomicValues(string $batchId, Closure $callback)
     {
-        $values = DatabaseReservation::transact($this->connection, function () use ($batchId, $callback) {
+        $values = Databases::transact($this->connection, function () use ($batchId, $callback) {
             return parent::updateAtomicValues($batchId, $callback);
         });
         ($attempt = Attempt::current()) && $attempt->tookEffect(Attempt::BATCH);

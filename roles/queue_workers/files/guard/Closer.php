@@ -16,8 +16,8 @@ use Throwable;
 // It is a worker that takes no job, so that Laravel's own methods do the counting.
 final class Closer extends Worker
 {
-    // The app's code can end this process too. After so many tries the job fails, and after twice as many it is left.
-    private const TRIES = 2;
+    // The app's code can end this process too. After so many tries the job fails, and after two more it is left.
+    private const TRIES = 1;
 
     /**
      * A record is removed once its attempt is closed. The watchdog comes back for any other.
@@ -28,13 +28,14 @@ final class Closer extends Worker
     public static function closeAll(array $names): array
     {
         app('events')->listen(JobFailed::class, function (JobFailed $event): void {
-            Failure::record($event->job, $event->exception);
+            $job = $event->job;
+            Failure::record([$job->getConnectionName(), $job->getQueue(), $job->getRawBody(), $event->exception]);
         });
         Protections::install();
         $closer = Objects::copyAs(app('queue.worker'), self::class)->setCache(app('cache')->driver());
         $errors = [];
         foreach ($names as $name) {
-            pcntl_alarm(Attempt::FINISH_LIMIT); // With no handler, it ends this process.
+            pcntl_alarm(Attempt::STORE_LIMIT); // With no handler, it ends this process.
             try {
                 if ($record = Record::takeOver(Record::path($name))) {
                     $closer->close($record, substr($name, -7) === '.killed');
@@ -59,22 +60,23 @@ final class Closer extends Worker
 
     private function close(Record $record, bool $wasKilled): void
     {
-        $record->attempt += ['done' => '', 'closings' => 0, 'known' => true, 'tries' => 0, 'backoff' => '0'];
+        $record->attempt += ['closings' => 0, 'known' => true, 'tries' => 0, 'backoff' => '0'];
         Transactions::lockSqliteEarly(config('queue.connections')[$record->attempt['connection']] ?? []);
         Locks::free($record->notes['locks'] ?? []);
-        $hasReturned = strpos($record->attempt['done'], Attempt::CODE) !== false;
-        $job = $record->attempt['known'] ? Reservation::claim($record->attempt, $hasReturned) : null;
+        $job = $record->attempt['known'] ? Reservation::claim($record->attempt, Attempt::isOver($record->done)) : null;
         if (! $job) {
-            $this->recordLostFailure($record);
-        } elseif (++$record->attempt['closings'] <= 2 * self::TRIES) {
+            // The worker may have deleted its job as failed, and died before it could record that.
+            isset($record->notes['failure']) && Failure::record($record->notes['failure']);
+        } elseif (($record->attempt['closings'] += (int) ! $record->wasWaiting) <= self::TRIES + 2) {
             $attempt = new Attempt($record, $job);
             $attempt->reservation->assumeExpired();
             $attempt->begin(State::FINISHING, 0);
             $attempt->isEnding = true;
+            $attempt->allow(0);
             try {
                 $this->settle($attempt, $record, $wasKilled);
             } catch (Throwable $error) {
-                if (! $job->isDeletedOrReleased() || isset($record->notes['failure'])) {
+                if (! $job->isDeletedOrReleased()) {
                     $attempt->abandon();
 
                     throw $error;
@@ -89,9 +91,11 @@ final class Closer extends Worker
     {
         [$job, $connection] = [$attempt->job, $attempt->job->getConnectionName()];
         if (isset($record->notes['failure'])) {
-            $this->failJob($job, new RuntimeException($record->notes['failure'][1]));
+            $this->failJob($job, new RuntimeException($record->notes['failure'][3]));
         } elseif (! $attempt->hasDone(Attempt::CODE)) {
-            $this->countDeath($attempt, $record->attempt, $wasKilled);
+            $attempt->hasDone(Attempt::DELETE)
+                ? $job->delete()
+                : $this->countDeath($attempt, $record->attempt, $wasKilled);
         } elseif ($record->attempt['closings'] > self::TRIES || ! app(CallQueuedHandler::class) instanceof Handler) {
             $this->failJob($job, new RuntimeException("{$job->resolveName()} ran, but what follows it did not end."));
         } else {
@@ -122,15 +126,5 @@ final class Closer extends Worker
             }
         });
         $job->isDeleted() || $job->release($this->calculateBackoff($job, $options));
-    }
-
-    // The worker had deleted its job as failed, and died before it could record that.
-    private function recordLostFailure(Record $record): void
-    {
-        [$payload, $error] = $record->notes['failure'] ?? [null, null];
-        ['connection' => $connection, 'queue' => $queue, 'uuid' => $uuid] = $record->attempt;
-        if ($payload && ! (config('queue.failed.driver') === 'database-uuids' && app('queue.failer')->find($uuid))) {
-            app('queue.failer')->log($connection, $queue, $payload, $error);
-        }
     }
 }

@@ -2,16 +2,17 @@
 
 namespace Stoker\Guard;
 
-use Illuminate\Database\Connection;
 use Illuminate\Database\Query\Builder;
 use Illuminate\Queue\DatabaseQueue;
 use Illuminate\Queue\Jobs\DatabaseJob;
 use Illuminate\Queue\Jobs\DatabaseJobRecord;
-use PDOException;
 
 // A reservation on the database driver: the job's row, with this attempt's number and a time in reserved_at.
 final class DatabaseReservation extends Reservation
 {
+    /** @var bool */
+    private $wasSentInTransaction = false;
+
     /** @param array<string, mixed> $record */
     public static function claimFrom(DatabaseQueue $queue, array $record, bool $anyAttempt): ?DatabaseJob
     {
@@ -31,29 +32,6 @@ final class DatabaseReservation extends Reservation
     public static function table(DatabaseQueue $queue): Builder
     {
         return $queue->getDatabase()->table(Objects::get($queue, 'table'));
-    }
-
-    /**
-     * Runs a function that makes one transaction. Inside another transaction it cannot be tried again.
-     *
-     * @return mixed
-     */
-    public static function transact(Connection $database, callable $transaction)
-    {
-        if ($database->transactionLevel()) {
-            return $transaction();
-        }
-
-        return Outage::outlast(function () use ($database, $transaction) {
-            try {
-                return $transaction();
-            } catch (PDOException $error) {
-                // Laravel does not know every way in which a connection is lost.
-                $database->disconnect();
-
-                throw $error;
-            }
-        }, [Protections::class, 'isDatabaseError']);
     }
 
     // Each poller adds its own retry_after to reserved_at, and another connection's may be shorter than ours.
@@ -78,10 +56,22 @@ final class DatabaseReservation extends Reservation
         return 'database';
     }
 
+    // A rollback, the guard's or the job's own, undoes a delete or release. A job that deletes itself in the
+    // transaction of its work, and then throws, means to run again.
+    protected function isToBeSentAgain(bool $wasRolledBack, bool $jobThrew): bool
+    {
+        if (! $wasRolledBack && ! $this->wasSentInTransaction) {
+            return parent::isToBeSentAgain($wasRolledBack, $jobThrew);
+        }
+
+        return ! $jobThrew || $this->job->hasFailed() || $this->job->isReleased();
+    }
+
     // A release adds a row, so it is left out if it has been made, or if the job has gone to another worker.
     protected function send(string $method, array $arguments, bool $again): void
     {
-        self::transact($this->queue->getDatabase(), function () use ($method, $arguments, &$again): void {
+        $this->wasSentInTransaction = $this->queue->getDatabase()->transactionLevel() > 0;
+        Databases::transact($this->queue->getDatabase(), function () use ($method, $arguments, &$again): void {
             [$isInDoubt, $again] = [$again || $this->mayHaveExpired(), true];
             if ($method === 'deleteReserved' || ! $isInDoubt || $this->stands()) {
                 $this->queue->$method(...$arguments);

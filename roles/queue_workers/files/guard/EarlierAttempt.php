@@ -45,7 +45,7 @@ final class EarlierAttempt
                 continue;
             }
             $left = (float) Record::secondsLeft($record);
-            if ($left > -self::CLOSING || in_array(Attempt::CODE, $done, true)) {
+            if ($left > -self::CLOSING || Attempt::isOver($record['done'] ?? '')) {
                 return $record['state'] === State::IN_JOB ? max(0, $left) : 0;
             }
         }

@@ -3,10 +3,9 @@
 namespace Stoker\Guard;
 
 use Illuminate\Contracts\Queue\Job;
-use Illuminate\Queue\Events\JobFailed;
-use Throwable;
 
-// Laravel deletes a job that has failed, runs its failed(), and only then records it. This sees that it is recorded.
+// Laravel deletes a job that has failed, runs its failed() and the app's listeners, and only then records it. This sees
+// that it is recorded, also if those crash or a transaction takes the row with it.
 final class Failure
 {
     /** @var Record */
@@ -15,7 +14,7 @@ final class Failure
     /** @var Job */
     private $job;
 
-    /** @var Throwable|null of a failure that was recorded inside an open transaction */
+    /** @var string[]|null a failure that was recorded inside a transaction */
     private $uncommitted;
 
     public function __construct(Record $record, Job $job)
@@ -23,29 +22,31 @@ final class Failure
         [$this->record, $this->job] = [$record, $job];
     }
 
-    // Call this after the listener that records failures has been added.
-    public static function listen(): void
+    /**
+     * Records a failure, unless it is known to be there.
+     *
+     * @param string[] $failure the connection, the queue, the payload and the exception
+     */
+    public static function record(array $failure): void
     {
-        app('events')->listen(JobFailed::class, function (JobFailed $event): void {
-            $attempt = Attempt::at($event->job);
-            $attempt && $attempt->failureWasRecorded($event->exception);
-        });
+        $record = function () use ($failure): void {
+            $uuid = json_decode($failure[2], true)['uuid'] ?? null;
+            if (! self::canBeLookedUp() || ! app('queue.failer')->find($uuid)) {
+                app('queue.failer')->log(...$failure);
+            }
+        };
+        self::database() ? Databases::transact(app('db')->connection(self::database()), $record) : $record();
     }
 
-    /** @param Throwable|string $error */
-    public static function record(Job $job, $error): void
-    {
-        app('queue.failer')->log($job->getConnectionName(), $job->getQueue(), $job->getRawBody(), $error);
-    }
-
-    // The job is about to be deleted, so the closer gets a copy.
+    // The job is about to be deleted, so the record gets a copy.
     public function expect(): void
     {
-        $error = 'The job failed.';
+        $job = $this->job;
         foreach (debug_backtrace() as $frame) {
-            if ($frame['function'] === 'fail' && ($frame['object'] ?? null) === $this->job) {
-                $error = (string) ($frame['args'][0] ?? $error);
-                $this->record->note(['failure' => [$this->job->getRawBody(), $error]] + $this->record->notes);
+            if ($frame['function'] === 'fail' && ($frame['object'] ?? null) === $job) {
+                $error = (string) ($frame['args'][0] ?? 'The job failed.');
+                $failure = [$job->getConnectionName(), $job->getQueue(), $job->getRawBody(), $error];
+                $this->record->note(['failure' => $failure] + $this->record->notes);
             }
         }
     }
@@ -55,18 +56,26 @@ final class Failure
         return isset($this->record->notes['failure']);
     }
 
-    public function wasRecorded(Throwable $error): void
+    public function wasRecorded(): void
     {
+        $isInTransaction = isset(Transactions::open()[self::database()]);
+        $this->uncommitted = $isInTransaction ? $this->record->notes['failure'] ?? null : null;
         $this->record->note(array_diff_key($this->record->notes, ['failure' => true]));
-        $this->uncommitted = isset(Transactions::open()[self::database()]) ? $error : null;
     }
 
-    /** @param array<string, bool> $rolledBack */
+    /** @param array<string, bool> $rolledBack by the guard */
     public function settle(array $rolledBack): void
     {
-        if ($this->uncommitted && ($rolledBack[self::database()] ?? false)) {
-            self::record($this->job, $this->uncommitted);
+        if ($this->isExpected()) {
+            self::record($this->record->notes['failure']);
+        } elseif ($this->uncommitted && (self::canBeLookedUp() || ($rolledBack[self::database()] ?? false))) {
+            self::record($this->uncommitted);
         }
+    }
+
+    private static function canBeLookedUp(): bool
+    {
+        return config('queue.failed.driver') === 'database-uuids';
     }
 
     private static function database(): string

@@ -122,7 +122,7 @@ final class Guard
         usleep((int) ($seconds * 1e6));
         pcntl_sigprocmask(SIG_BLOCK, [SIGWINCH]);
 
-        return self::$instance && self::$instance->wasAskedToStop();
+        return self::$instance && self::$instance->wasAskedToStop(true);
     }
 
     // Leaves from the middle of the loop as Laravel does at its end, which runs the work that jobs have left for then.
@@ -192,9 +192,10 @@ final class Guard
 
     // A job's own handler may have taken the signal, so whoever asks also leaves a file. If the launcher was killed,
     // nobody would ever ask.
-    private function wasAskedToStop(): bool
+    private function wasAskedToStop(bool $mayHaveMissed): bool
     {
-        if (file_exists(Record::path("$this->pid.stop")) || ! posix_kill($this->record->fields['launcher'], 0)) {
+        $hasMissed = $mayHaveMissed && file_exists(Record::path("$this->pid.stop"));
+        if ($hasMissed || ! posix_kill($this->record->fields['launcher'], 0)) {
             $this->stopping = $this->worker->shouldQuit = true;
         }
 
@@ -227,7 +228,7 @@ final class Guard
         Mark::renew() || $this->doesNotKnow('marks');
         $this->attend('protect', $config) || $this->doesNotKnow('laravel');
         $this->record->write(State::POLLING, self::FIRST_POLL + $this->pollLimit);
-        if ($this->wasAskedToStop()) {
+        if ($this->wasAskedToStop(false)) {
             exit(0);
         }
     }
@@ -294,13 +295,15 @@ final class Guard
         $this->signals = $this->signals ?? new Signals();
         pcntl_sigprocmask(SIG_BLOCK, [SIGWINCH]);
         $attempt = $this->attempt = new Attempt($this->record, $job);
-        $this->record->attempt = ['job' => 'a job', 'timeout' => $timeout, 'done' => '', 'mark' => Mark::renew()];
+        $this->record->attempt = ['job' => 'a job', 'timeout' => $timeout, 'mark' => Mark::renew()];
         try {
             $this->record->attempt = $this->describe($job) + $this->record->attempt;
             $attempt->reservation ? $this->attend('leaveIfNotToRun', $attempt) : $this->doesNotKnow('driver');
             $this->secure($attempt->reservation, $timeout);
             $this->figures->begin($job, $this->record->attempt);
-            $this->record->fields = $this->backlog->count($job) + $this->record->fields;
+            if ($counts = $this->backlog->count($job)) {
+                $this->record->fields = $counts + $this->record->fields;
+            }
         } finally {
             $this->record->renew();
             $attempt->begin(State::IN_JOB, $timeout);
@@ -361,16 +364,23 @@ final class Guard
     }
 
     // Laravel's alarm has struck. Its handler may now record the failure, which must not be cut short.
-    private function timeOut(): void
+    private function skipsTimeout(): bool
     {
         if (! $this->attempt) {
-            $this->record->write(State::TIMED_OUT, Attempt::FINISH_LIMIT);
+            $this->record->write(State::TIMED_OUT, Attempt::STORE_LIMIT);
 
-            return;
+            return false;
+        }
+        if ($this->attempt->excusesAlarm()) {
+            pcntl_alarm(Attempt::LEAST_TO_FINISH);
+
+            return true;
         }
         $counts = $this->attempt->timeOut(! ($this->worker::$killOnTimeout ?? true));
         $this->figures->end(true);
         $counts || posix_kill($this->pid, SIGKILL);
+
+        return false;
     }
 
     // That handler has not ended the worker.
@@ -419,8 +429,7 @@ final class Guard
         $attempt && $this->attend('endJob', $attempt);
         $this->attempt = null;
         $this->record->write($state, $limit);
-        $attempt && $this->signals->restore();
-        $this->wasAskedToStop();
+        $this->wasAskedToStop($attempt && $this->signals->restore());
     }
 
     private function endJob(Attempt $attempt): void

@@ -2,13 +2,18 @@
 
 namespace Stoker\Guard;
 
+use Illuminate\Contracts\Database\ModelIdentifier;
 use Illuminate\Contracts\Queue\Job;
+use Illuminate\Database\Eloquent\ModelNotFoundException;
 use Illuminate\Queue\CallQueuedHandler;
 use Throwable;
 
 // Laravel's handler of a job, with each of its steps done once. A job that another runs by itself passes through.
 final class Handler extends CallQueuedHandler
 {
+    // Seconds before each further try of a step that has thrown, as a push to another driver can.
+    private const PAUSES = [1, 2, 4];
+
     /** @var Attempt|null */
     private $attempt;
 
@@ -23,16 +28,35 @@ final class Handler extends CallQueuedHandler
         }
         $this->attempt->enterHandler();
         try {
-            return parent::call($job, $data);
-        } catch (Throwable $error) {
-            $this->attempt->endCode(false);
-            // No outage comes this far. The worker would release the job, and so have its work done again.
-            if ($this->attempt->hasDone(Attempt::CODE) && $this->attempt->reservation) {
-                $job->fail($error);
-            }
-
-            throw $error;
+            return $this->callUntilDone($job, $data, 0);
+        } finally {
+            $this->attempt = null; // The job holds this handler.
         }
+    }
+
+    /**
+     * A job that has returned may have deleted its models. The steps that follow it do without them.
+     *
+     * @param array<string, mixed> $data
+     * @return mixed
+     */
+    protected function getCommand(array $data)
+    {
+        try {
+            return parent::getCommand($data);
+        } catch (ModelNotFoundException $error) {
+            if (! $this->attempt || ! $this->attempt->hasDone(Attempt::CODE)) {
+                throw $error;
+            }
+        }
+        $text = strpos($data['command'], 'O:') === 0 ? $data['command'] : decrypt($data['command']);
+        $properties = (array) unserialize($text, ['allowed_classes' => [ModelIdentifier::class]]);
+        $class = array_shift($properties);
+        $kept = array_filter($properties, function ($value): bool {
+            return ! $value instanceof ModelIdentifier;
+        });
+
+        return unserialize(sprintf('O:%d:"%s"%s', strlen($class), $class, substr(serialize($kept), 1)));
     }
 
     /**
@@ -51,7 +75,12 @@ final class Handler extends CallQueuedHandler
     /** @param object $command */
     protected function ensureNextJobInChainIsDispatched($command): void
     {
-        $this->once(Attempt::CHAIN, ! empty($command->chained), function () use ($command): void {
+        if (! $this->attempt || empty($command->chained)) {
+            parent::ensureNextJobInChainIsDispatched($command);
+
+            return;
+        }
+        $this->attempt->once(Attempt::CHAIN, function () use ($command): void {
             parent::ensureNextJobInChainIsDispatched($command);
         });
     }
@@ -59,13 +88,41 @@ final class Handler extends CallQueuedHandler
     /** @param object $command */
     protected function ensureSuccessfulBatchJobIsRecorded($command): void
     {
-        $this->once(Attempt::BATCH, ! empty($command->batchId), function () use ($command): void {
+        if (! $this->attempt || empty($command->batchId)) {
+            parent::ensureSuccessfulBatchJobIsRecorded($command);
+
+            return;
+        }
+        $this->attempt->once(Attempt::BATCH, function () use ($command): void {
             parent::ensureSuccessfulBatchJobIsRecorded($command);
         });
     }
 
-    private function once(string $step, bool $applies, callable $do): void
+    /**
+     * At an exception the worker would release the job, and so have its work done again. Its tries go to the steps.
+     *
+     * @param array<string, mixed> $data
+     * @return mixed
+     */
+    private function callUntilDone(Job $job, array $data, int $retries)
     {
-        $this->attempt && $applies ? $this->attempt->once($step, $do) : $do();
+        try {
+            return parent::call($job, $data);
+        } catch (Throwable $error) {
+            $this->attempt->endCode(false);
+            if (! $this->attempt->hasDone(Attempt::CODE) || ! $this->attempt->reservation) {
+                throw $error;
+            }
+            if (! isset(self::PAUSES[$retries]) || ! $this->attempt->hasTriesLeft($retries)) {
+                $job->fail($error);
+
+                throw $error;
+            }
+        }
+        report($error);
+        $this->attempt->allow(self::PAUSES[$retries]);
+        sleep(self::PAUSES[$retries]);
+
+        return $this->callUntilDone($job, $data, $retries + 1);
     }
 }

@@ -2,58 +2,49 @@
 
 namespace Stoker\Guard;
 
-use Closure;
 use Illuminate\Cache\Lock;
 use Illuminate\Cache\Repository;
 use Illuminate\Contracts\Cache\Repository as Cache;
+use Illuminate\Queue\Middleware\WithoutOverlapping;
 
 // The locks that WithoutOverlapping takes. Each is known by its name and its owner, which is random for each attempt.
 final class Locks
 {
-    /**
-     * Two middleware to put around a WithoutOverlapping. They tell of its lock before that is taken.
-     *
-     * @param callable(string, string): void $tell
-     * @return Closure[]
-     */
-    public static function watch(callable $tell): array
+    // A cache hands lock() on to its store unless it has a macro of that name, so this sees each before it is taken.
+    public static function watch(): void
     {
-        $cache = app(Cache::class);
-        if (! $cache instanceof Repository) {
-            return [];
-        }
-        $store = $cache->getStore();
-        $watcher = new Proxy(function (string $method, array $arguments) use ($cache, $store, $tell) {
-            $result = $store->$method(...$arguments);
-            if ($result instanceof Lock) {
-                Objects::set($cache, 'store', $store);
-                $tell(Objects::get($result, 'name'), $result->owner());
-            }
-
-            return $result;
+        Repository::hasMacro('lock') || Repository::macro('lock', function (...$arguments) {
+            return Locks::note($this, $this->getStore()->lock(...$arguments));
         });
+    }
 
-        return array_map(function (object $inside) use ($cache, $store): Closure {
-            return function (object $command, Closure $next) use ($cache, $store, $inside) {
-                Objects::set($cache, 'store', $inside);
-                try {
-                    return $next($command);
-                } finally {
-                    Objects::set($cache, 'store', $store);
+    public static function note(Repository $cache, object $lock): object
+    {
+        $attempt = Attempt::current();
+        $trace = $attempt && $lock instanceof Lock ? debug_backtrace() : [];
+        foreach ($trace as $frame) {
+            $caller = $frame['object'] ?? $cache;
+            if ($caller !== $cache) {
+                if ($caller instanceof WithoutOverlapping && $cache === app(Cache::class)) {
+                    // A job may run many others by itself. One that is called from as deep has ended, and is replaced.
+                    $attempt->takesLock(count($trace), [Objects::get($lock, 'name'), $lock->owner()]);
                 }
-            };
-        }, [$watcher, $store]);
+                break;
+            }
+        }
+
+        return $lock;
     }
 
     /**
      * Laravel frees a lock only for its owner, so one that another job has taken since stays.
      *
-     * @param array<string, string> $names by owner
+     * @param array{string, string}[] $locks
      */
-    public static function free(array $names): void
+    public static function free(array $locks): void
     {
-        foreach ($names as $owner => $name) {
-            $lock = app(Cache::class)->restoreLock($name, (string) $owner);
+        foreach ($locks as [$name, $owner]) {
+            $lock = app(Cache::class)->restoreLock($name, $owner);
             Objects::set($lock, 'name', $name); // It has the prefix of its time, such as a tenant's.
             $lock->release();
         }

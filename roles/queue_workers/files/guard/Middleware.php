@@ -3,7 +3,6 @@
 namespace Stoker\Guard;
 
 use Closure;
-use Illuminate\Queue\Middleware\WithoutOverlapping;
 use ReflectionMethod;
 
 // Adds the guard's own middleware to a job's. The job's code is its handle() and any middleware that is not Laravel's,
@@ -16,18 +15,16 @@ final class Middleware
      */
     public static function around(array $own, Attempt $attempt): array
     {
-        $all = [];
-        $inCode = false;
-        foreach ($own as $middleware) {
-            if (! $inCode && ! self::isLaravels($middleware)) {
-                [$all[], $inCode] = [self::aroundCode($attempt), true];
-            }
-            $watch = $middleware instanceof WithoutOverlapping ? Locks::watch([$attempt, 'takesLock']) : [];
-            array_push($all, ...($watch ? [$watch[0], $middleware, $watch[1]] : [$middleware]));
-        }
-        $all[] = $inCode ? self::aroundHandle($attempt) : self::aroundCode($attempt);
+        $all = array_values($own);
+        foreach ($all as $place => $middleware) {
+            if (! self::isLaravels($middleware)) {
+                array_splice($all, $place, 0, [self::aroundCode($attempt)]);
 
-        return $all;
+                return array_merge($all, [self::aroundHandle($attempt)]);
+            }
+        }
+
+        return array_merge($all, [self::aroundCode($attempt)]);
     }
 
     /** @param mixed $middleware */

@@ -2,25 +2,25 @@
 
 namespace Stoker\Guard;
 
+use Closure;
 use ReflectionClass;
 
 // The ways in which the guard reaches into Laravel's objects.
 final class Objects
 {
+    /** @var array<string, Closure[]> a reader and a writer for each class, as making them is slow */
+    private static $accessors = [];
+
     /** @return mixed a protected property */
     public static function get(object $object, string $property)
     {
-        return (function () use ($property) {
-            return $this->$property;
-        })->call($object);
+        return (self::$accessors[get_class($object)] ?? self::accessors($object))[0]($object, $property);
     }
 
     /** @param mixed $value */
     public static function set(object $object, string $property, $value): void
     {
-        (function () use ($property, $value): void {
-            $this->$property = $value;
-        })->call($object);
+        (self::$accessors[get_class($object)] ?? self::accessors($object))[1]($object, $property, $value);
     }
 
     // A copy of an object as one of a subclass.
@@ -52,5 +52,18 @@ final class Objects
         }
 
         return ! $parent->isFinal();
+    }
+
+    /** @return Closure[] */
+    private static function accessors(object $object): array
+    {
+        $read = static function (object $object, string $property) {
+            return $object->$property;
+        };
+        $write = static function (object $object, string $property, $value): void {
+            $object->$property = $value;
+        };
+
+        return self::$accessors[get_class($object)] = [$read->bindTo(null, $object), $write->bindTo(null, $object)];
     }
 }

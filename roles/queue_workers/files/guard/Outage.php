@@ -29,8 +29,8 @@ final class Outage
         try {
             return $call();
         } catch (Throwable $error) {
-            $attempt = Attempt::current();
-            if (self::$waiting || ! $attempt || ! $attempt->waitsForStores() || ! $isOutage($error)) {
+            $attempt = Attempt::ending();
+            if (self::$waiting || ! $attempt || ! $isOutage($error)) {
                 throw $error;
             }
         }
@@ -72,7 +72,7 @@ final class Outage
     private static function keepReserved(Attempt $attempt): bool
     {
         try {
-            $attempt->reservation->renew(Attempt::FINISH_LIMIT);
+            $attempt->reservation->renew(Attempt::STORE_LIMIT);
             app('cache')->get('illuminate:queue:restart');
 
             return true;
@@ -81,7 +81,7 @@ final class Outage
         }
     }
 
-    private static function comesFromApp(): bool
+    public static function comesFromApp(): bool
     {
         foreach (debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS) as $frame) {
             if (in_array($frame['class'] ?? '', [Handler::class, Closer::class, Worker::class], true)) {

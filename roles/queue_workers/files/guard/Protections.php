@@ -2,18 +2,14 @@
 
 namespace Stoker\Guard;
 
-use Closure;
 use Illuminate\Bus\BatchRepository;
 use Illuminate\Bus\DatabaseBatchRepository;
 use Illuminate\Contracts\Bus\Dispatcher;
-use Illuminate\Database\Connection;
 use Illuminate\Queue\CallQueuedHandler;
 use Illuminate\Redis\Connections\PhpRedisConnection;
 use Illuminate\Redis\Connections\PredisConnection;
 use Illuminate\Redis\RedisManager;
-use PDOException;
 use ReflectionClass;
-use Throwable;
 
 // Puts the guard's parts into a booted app, where that is as the guard knows it.
 final class Protections
@@ -23,25 +19,21 @@ final class Protections
     /** @return string[] what the guard does not know; Unknown in model/record.py has what each turns off */
     public static function install(): array
     {
+        Attempt::listen();
         $laravel = (int) app()->version();
         if ($laravel && ($laravel < self::LARAVELS[0] || $laravel > self::LARAVELS[1])) {
             return ['laravel'];
         }
-        Failure::listen();
-        self::waitForDatabases();
+        Locks::watch();
+        app()->bound('db') && Databases::waitToConnect(app('db'));
         self::waitForBatches();
 
         return array_keys(array_filter(['handler' => ! self::replaceHandler(), 'redis' => ! self::waitForRedis()]));
     }
 
-    public static function isDatabaseError(Throwable $error): bool
-    {
-        return $error instanceof PDOException;
-    }
-
     private static function replaceHandler(): bool
     {
-        $methods = ['__construct' => 2, 'call' => 2, 'dispatchThroughMiddleware' => 2]
+        $methods = ['__construct' => 2, 'call' => 2, 'getCommand' => 1, 'dispatchThroughMiddleware' => 2]
             + ['ensureNextJobInChainIsDispatched' => 1, 'ensureSuccessfulBatchJobIsRecorded' => 1];
         $source = (string) @file_get_contents((new ReflectionClass(CallQueuedHandler::class))->getFileName());
         $isKnown = Objects::canExtend(CallQueuedHandler::class, $methods) && strpos($source, 'through(array_merge(');
@@ -54,34 +46,6 @@ final class Protections
         });
 
         return true;
-    }
-
-    // Laravel connects again, once, when a statement finds its connection lost. So it is enough that connecting waits.
-    private static function waitForDatabases(): void
-    {
-        if (! app()->bound('db')) {
-            return;
-        }
-        $factory = Objects::get(app('db'), 'factory');
-        Objects::set(app('db'), 'factory', new Proxy(function (string $method, array $arguments) use ($factory) {
-            $made = $factory->$method(...$arguments);
-
-            return $made instanceof Connection ? self::waitToConnect($made) : $made;
-        }));
-        array_map([self::class, 'waitToConnect'], app('db')->getConnections());
-    }
-
-    private static function waitToConnect(Connection $connection): Connection
-    {
-        foreach (['pdo', 'readPdo'] as $property) {
-            if (($connect = Objects::get($connection, $property)) instanceof Closure) {
-                Objects::set($connection, $property, function () use ($connect) {
-                    return Outage::outlast($connect, [self::class, 'isDatabaseError']);
-                });
-            }
-        }
-
-        return $connection;
     }
 
     private static function waitForBatches(): void

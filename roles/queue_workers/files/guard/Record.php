@@ -7,6 +7,7 @@ namespace Stoker\Guard;
 final class Record
 {
     private const BYTES = 2048;
+    private const RENEW_EVERY = 0.05;
     private const MOST_EXTRA_BYTES = 1 << 20;
 
     /** @var array<string, mixed> the worker's fields */
@@ -15,11 +16,26 @@ final class Record
     /** @var array<string, mixed> those of its attempt, if it has one */
     public $attempt = [];
 
+    /** @var string the steps of that attempt that are done, with spaces between */
+    public $done = '';
+
     /** @var array<string, mixed> for the closer: locks, a changed chain, a failure that is not yet recorded */
     public $notes = [];
 
+    /** @var bool of a record that was taken over: its process was waiting for a store */
+    public $wasWaiting = false;
+
     /** @var resource|null */
     private $file;
+
+    /** @var int of the text that is in the file */
+    private $length = self::BYTES;
+
+    /** @var array<string, array{mixed, string}> */
+    private $encoded = ['fields' => [null, ''], 'attempt' => [null, '']];
+
+    /** @var float */
+    private $nextRenewal = 0.0;
 
     public function __construct(string $supervisor)
     {
@@ -48,7 +64,11 @@ final class Record
         }
         $record = new self('');
         $record->file = $file;
-        $record->attempt = (array) json_decode((string) fread($file, self::BYTES), true);
+        $fields = (array) json_decode((string) fread($file, self::BYTES), true);
+        $record->done = (string) ($fields['done'] ?? '');
+        $record->wasWaiting = ($fields['state'] ?? '') === State::WAITING;
+        $record->fields = array_intersect_key($fields, $record->fields) + $record->fields;
+        $record->attempt = array_diff_key($fields, $record->fields, array_flip(['state', 'since', 'limit', 'done']));
         $record->notes = @unserialize((string) stream_get_contents($file), ['allowed_classes' => false]) ?: [];
 
         return $record;
@@ -85,14 +105,25 @@ final class Record
         return $limit ? $since + $limit - Clock::now() : Reservation::LONGEST;
     }
 
-    // Each write has the same length and overwrites the last, so it is one system call and needs no free space.
+    // This is one system call, and after the first it needs no free space. It runs three times for each job, so it
+    // encodes only what has changed, and pads only over what the last one wrote.
     public function write(string $state, float $limit, ?float $since = null): void
     {
-        $now = ['state' => $state, 'since' => $since ?? Clock::now(), 'limit' => $limit];
-        if ($this->file || $this->open()) {
-            rewind($this->file);
-            @fwrite($this->file, str_pad(self::encode($now + $this->attempt + $this->fields), self::BYTES));
+        if (! $this->file && ! $this->open()) {
+            return;
         }
+        if ($this->fields !== $this->encoded['fields'][0]) {
+            $this->encoded['fields'] = [$this->fields, substr(self::encode($this->fields), 1)];
+        }
+        if ($this->attempt && $this->attempt !== $this->encoded['attempt'][0]) {
+            $this->encoded['attempt'] = [$this->attempt, substr(self::encode($this->attempt), 1, -1) . ','];
+        }
+        $text = sprintf('{"state":"%s","since":%.3F,"limit":%.3F,', $state, $since ?? Clock::now(), $limit)
+            . ($this->attempt ? "\"done\":\"$this->done\"," . $this->encoded['attempt'][1] : '')
+            . $this->encoded['fields'][1];
+        rewind($this->file);
+        $padded = $text . str_repeat(' ', max(0, $this->length - strlen($text)));
+        $this->length = @fwrite($this->file, $padded) === strlen($padded) ? strlen($text) : self::BYTES;
     }
 
     /** @param array<string, mixed> $notes */
@@ -111,7 +142,10 @@ final class Record
     // Starts a new file if this one has been deleted or replaced.
     public function renew(): void
     {
-        $this->file = $this->file && fstat($this->file)['nlink'] ? $this->file : null;
+        if (($now = Clock::now()) > $this->nextRenewal) {
+            $this->nextRenewal = $now + self::RENEW_EVERY;
+            $this->file = $this->file && fstat($this->file)['nlink'] ? $this->file : null;
+        }
     }
 
     /**
@@ -131,7 +165,7 @@ final class Record
     private function open(): bool
     {
         @unlink($path = self::path((string) getmypid()));
-        $this->file = @fopen($path, 'xe') ?: null;
+        [$this->file, $this->length] = [@fopen($path, 'xe') ?: null, self::BYTES];
 
         return $this->file !== null;
     }

@@ -98,6 +98,23 @@ final class RedisReservation extends Reservation
         return 'redis';
     }
 
+    protected function disguise(Proxy $proxy): object
+    {
+        static $queue, $copy;
+        $methods = ['deleteReserved' => 2, 'deleteAndRelease' => 3];
+        if (! $queue && Objects::canExtend(get_class($queue = $this->queue), $methods)) {
+            class_alias(get_class($queue), __NAMESPACE__ . '\\AppsRedisQueue');
+            require __DIR__ . '/RedisQueueProxy.php';
+            $copy = Objects::copyAs($queue, RedisQueueProxy::class);
+        }
+        if (! $copy || $queue !== $this->queue) {
+            return $proxy;
+        }
+        $copy->proxy = $proxy;
+
+        return $copy;
+    }
+
     // Laravel deletes only the reserved copy. The connection makes a release safe to repeat.
     protected function send(string $method, array $arguments, bool $again): void
     {

@@ -104,14 +104,14 @@ abstract class Reservation
                 $this->carryOut(false);
             });
         });
-        Objects::set($this->job, $this->queueProperty(), $proxy);
+        Objects::set($this->job, $this->queueProperty(), $this->disguise($proxy));
     }
 
     // Laravel takes a job for deleted or released once it has asked for that.
-    public function settle(bool $wasRolledBack): void
+    public function settle(bool $wasRolledBack, bool $jobThrew): void
     {
         Objects::set($this->job, $this->queueProperty(), $this->queue);
-        if ($this->request && (! $this->isCarriedOut || ($wasRolledBack && $this instanceof DatabaseReservation))) {
+        if ($this->request && $this->isToBeSentAgain($wasRolledBack, $jobThrew)) {
             $this->carryOut(true);
         }
     }
@@ -136,6 +136,16 @@ abstract class Reservation
 
     /** @param mixed[] $arguments */
     abstract protected function send(string $method, array $arguments, bool $again): void;
+
+    protected function disguise(Proxy $proxy): object
+    {
+        return $proxy;
+    }
+
+    protected function isToBeSentAgain(bool $wasRolledBack, bool $jobThrew): bool
+    {
+        return ! $this->isCarriedOut;
+    }
 
     protected static function timeAfter(float $seconds): int
     {

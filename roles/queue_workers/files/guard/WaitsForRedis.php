@@ -37,6 +37,10 @@ trait WaitsForRedis
      */
     public function command($method, array $parameters = [])
     {
+        if (! $this->hasFailed && ! Attempt::ending()) {
+            return parent::command($method, $parameters);
+        }
+
         return $this->outlast(function () use ($method, $parameters) {
             return parent::command($method, $parameters);
         });
@@ -50,8 +54,7 @@ trait WaitsForRedis
      */
     public function eval($script, $numberOfKeys, ...$arguments)
     {
-        $attempt = $this->isBusy ? null : Attempt::current();
-        if (! $attempt || ! $attempt->waitsForStores()) {
+        if ($this->isBusy || ! Attempt::ending()) {
             return parent::eval($script, $numberOfKeys, ...$arguments);
         }
         if ($script === LuaScripts::release() && $numberOfKeys === 2) {
@@ -75,10 +78,13 @@ trait WaitsForRedis
      */
     private function pushOnce(string $script, int $keys, array $arguments)
     {
-        [$receipt, $retries] = ["pushed:$arguments[0]:" . bin2hex(random_bytes(8)), Outage::$retries];
+        $attempt = Attempt::current();
+        $name = $attempt->nameOfPush();
+        [$receipt, $retries] = ["pushed:$arguments[0]:" . ($name ?? bin2hex(random_bytes(8))), Outage::$retries];
         array_splice($arguments, $keys, 0, [$receipt]);
-        $once = "if not redis.call('set', KEYS[#KEYS], 1, 'NX', 'EX', 3600) then return end\n";
+        $once = "if not redis.call('set', KEYS[#KEYS], 1, 'NX', 'EX', 86400) then return end\n";
         $result = parent::eval($once . $script, $keys + 1, ...$arguments);
+        $name && $attempt->tookEffect(Attempt::CHAIN);
         try {
             Outage::$retries === $retries && parent::command('del', [$receipt]);
         } catch (Throwable $error) {
@@ -99,9 +105,7 @@ trait WaitsForRedis
 
                 return $call();
             } catch (Throwable $error) {
-                // A job's own failed command leaves its connection as Laravel would.
-                $attempt = Attempt::current();
-                $this->hasFailed = self::isOutage($error) && $attempt && $attempt->waitsForStores();
+                $this->hasFailed = self::isOutage($error);
 
                 throw $error;
             } finally {

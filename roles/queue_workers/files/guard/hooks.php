@@ -19,7 +19,9 @@ namespace Illuminate\Queue {
     function pcntl_signal($signal, $handler, ...$rest)
     {
         return \pcntl_signal($signal, $signal !== SIGALRM || ! is_callable($handler) ? $handler : function (...$given) use ($handler) {
-            Guard::tell('timeOut');
+            if (Guard::tell('skipsTimeout')) {
+                return;
+            }
             try {
                 $handler(...$given);
             } finally {
@@ -59,6 +61,22 @@ namespace Illuminate\Queue {
     function usleep($microseconds)
     {
         Guard::tell('skipsSleep', $microseconds / 1e6, debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS, 3)) || \usleep((int) $microseconds);
+    }
+}
+
+namespace Illuminate\Queue\Jobs {
+    // A job decodes its payload anew for each of some twenty questions. Doing that once pays for much of the guard.
+    function json_decode($json, ...$options)
+    {
+        static $last, $payload;
+        if ($options !== [true]) {
+            return \json_decode($json, ...$options);
+        }
+        if ($json !== $last) {
+            [$last, $payload] = [$json, \json_decode($json, true)];
+        }
+
+        return $payload;
     }
 }
 

@@ -88,6 +88,12 @@ def test_the_children_of_the_attempt_end_first_and_those_of_an_earlier_job_stay(
     assert (tick(remains, 2), len(closers), earlier.poll()) == ([f"{WORKER}.died"], 1, None)
 
 
+def test_what_a_job_has_started_stays_if_its_code_had_returned(remains, start):
+    child = start(MARK)
+    die(remains, state="waiting", done="code")
+    assert (tick(remains, 2), child.poll()) == ([f"{WORKER}.died"], None)
+
+
 @pytest.mark.skipif(os.getuid() != 0, reason="It needs a second user.")
 def test_another_users_copy_of_the_mark_is_neither_ended_nor_waited_for(remains, start):
     other = start(MARK, user=USER - 1)

@@ -5,6 +5,8 @@ namespace App\Support;
 use App\Jobs\ScriptedJob;
 use Illuminate\Contracts\Bus\Dispatcher;
 use Illuminate\Database\Events\QueryExecuted;
+use Illuminate\Queue\Jobs\RedisJob;
+use Illuminate\Queue\RedisQueue;
 use Illuminate\Redis\Events\CommandExecuted;
 use Illuminate\Support\Facades\DB;
 use Illuminate\Support\Facades\Event;
@@ -67,6 +69,44 @@ class Deeds
     public function release(): void
     {
         $this->job->release();
+    }
+
+    public function delete(): void
+    {
+        $this->job->delete();
+    }
+
+    public function rollBack(): void
+    {
+        DB::rollBack();
+    }
+
+    public function throwOnce(): void
+    {
+        if (! file_exists($file = storage_path("threw-{$this->job->id}"))) {
+            touch($file);
+            $this->throw();
+        }
+    }
+
+    public function deleteModel(): void
+    {
+        $this->job->model->delete();
+    }
+
+    /** Runs another job, with a lock, which dies in the first attempt of this one. */
+    public function runLocked(): void
+    {
+        $id = "{$this->job->id}-inner";
+        dispatch_sync(new ScriptedJob($id, $this->job->attempts() === 1 ? 'die:kill' : '', ['lock' => $id]));
+    }
+
+    public function seeQueue(): void
+    {
+        $job = $this->job->job;
+        if ($job instanceof RedisJob && ! $job->getRedisQueue() instanceof RedisQueue) {
+            Ledger::append('strange-queue', $this->job->id);
+        }
     }
 
     public function append(): void
