@@ -5,7 +5,7 @@ import time
 import pytest
 
 from harness import scripted
-from harness.apps import RECORDS, together, worker
+from harness.apps import RECORDS, WATCHDOG, together, worker
 from harness.scripted import dispatch, job, open_gates, stories, wait_until_empty
 
 ENV = {"DB_QUEUE_RETRY_AFTER": 900, "REDIS_QUEUE_RETRY_AFTER": 900}
@@ -122,6 +122,13 @@ def test_a_lock_that_a_live_job_has_taken_since_is_kept(apps, server):
     server.wait_for_jobs("shop", ["first"], "failed")
     assert apps.php("shop", "echo DB::table('cache_locks')->count();") == "1"
     open_gates(apps, "shop", ["second"])
+
+
+def test_a_worker_that_the_watchdog_first_meets_with_no_launcher_is_watched(apps, server):
+    dispatch(apps, "shop", [job("orphan", "!block:600", timeout=8)], "redis")
+    server.wait_for_jobs("shop", ["orphan"], "start")
+    server.sh(f"kill -KILL $(ps -o ppid= -p {apps.pids('shop', 'orphan')[0]}); systemctl restart {WATCHDOG}")
+    assert server.wait_for_jobs("shop", ["orphan"]).events("orphan") == RETRIED.split()
 
 
 def test_an_attempt_is_closed_with_no_worker_to_follow_it(apps, server):

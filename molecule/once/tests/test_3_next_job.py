@@ -11,6 +11,8 @@ LEAKS = {
     "returns": ("begin write", "start end", False),
     "nested": ("write begin begin", "start end", True),
     "raw": ("begin:raw write", "start end", False),
+    "multi": ("write begin:redis", "start end", True),
+    "no-autocommit": ("write begin:always", "start end", True),
     "throws": ("!begin write !throw", "start start end", True),
     "releases": ("!begin !release", "start end start end", False),
     "fails": ("begin write fail", "start failed end", False),
@@ -18,6 +20,10 @@ LEAKS = {
     "undoes-release": ("!begin !release !rollBack", "start end start end", False),
 }
 GUARD = "/usr/local/lib/queue-workers/guard"
+STOCK_PROVIDER = {
+    "app/Providers/AppServiceProvider.php": "<?php namespace App\\Providers; "
+    "class AppServiceProvider extends \\Illuminate\\Support\\ServiceProvider {}"
+}
 STOCK_SQLITE = "DB::statement('pragma journal_mode = delete');"
 
 
@@ -27,7 +33,7 @@ def _site(apps, server):
     together(
         lambda: apps.add("lite", files=scripted.FILES, workers=workers),
         lambda: apps.add("maria", stores.install(server, "mariadb", "maria").env, scripted.FILES, workers=workers),
-        lambda: apps.add("stock", files=scripted.FILES),
+        lambda: apps.add("stock", files=scripted.FILES | STOCK_PROVIDER),
     )
     apps.php("stock", STOCK_SQLITE)
     apps.play("site").ok()

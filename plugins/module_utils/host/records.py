@@ -14,7 +14,7 @@ from ..model.record import RECORD_BYTES, Record, is_unclosed, parse_record
 from .procs import Proc, uptime
 
 MOST_ENTRIES = 20_000
-LARGEST_FILE = 2 << 20
+LARGEST_FILE = 64 << 20  # a record may hold a failed job's payload
 _APP_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
 
 

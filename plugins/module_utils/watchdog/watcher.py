@@ -1,8 +1,8 @@
 """Watch one app's workers through their records.
 
 A record names no process but the one that its file is called after. That process counts as a worker only if it runs as
-the app's user, in the process group of one of the app's launchers. Nothing else is ever signalled but what it has
-started as the same user.
+the app's user, in the process group of one of the app's launchers or of one that has died. Nothing else is ever
+signalled but what it has started as the same user.
 """
 
 from __future__ import annotations
@@ -162,12 +162,13 @@ class AppWatcher:
         record = self.folder.record(pid) if proc or first else None
         if record and not proc:
             self._ended(pid, record, now)  # it came and went between two looks
-        leader = read_process(proc.group) if proc and record and belongs_to(record, proc, now) else None
-        if not (proc and record and leader and proc.pid != leader.pid and self.launchers.is_ours(leader)):
+        if not (proc and record and belongs_to(record, proc, now) and proc.pid != proc.group):
             return False
-        if not (uid := proc.uid()) or uid != leader.uid():
+        leader, uid = read_process(proc.group), self.launchers.uid()
+        is_ours = self.launchers.is_ours(leader) if leader else proc.group == record["launcher"]
+        if not (is_ours and uid and proc.uid() == uid):
             return False
-        self.workers[pid] = Watched(proc, uid, record, max_memory_of(leader))
+        self.workers[pid] = Watched(proc, uid, record, max_memory_of(leader) if leader else 0)
         return True
 
     def _look_at(self, worker: Watched, now: float) -> bool:

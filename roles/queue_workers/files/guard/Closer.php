@@ -61,7 +61,7 @@ final class Closer extends Worker
     private function close(Record $record, bool $wasKilled): void
     {
         $record->attempt += ['closings' => 0, 'known' => true, 'tries' => 0, 'backoff' => '0'];
-        Transactions::lockSqliteEarly(config('queue.connections')[$record->attempt['connection']] ?? []);
+        Sqlite::lockEarly(config('queue.connections')[$record->attempt['connection']] ?? []);
         Locks::free($record->notes['locks'] ?? []);
         $job = $record->attempt['known'] ? Reservation::claim($record->attempt, Attempt::isOver($record->done)) : null;
         if (! $job) {

@@ -239,7 +239,7 @@ final class Guard
         Objects::set(app(), 'terminatingCallbacks', array_merge([function (): void {
             self::tell('terminate');
         }], Objects::get(app(), 'terminatingCallbacks')));
-        Transactions::lockSqliteEarly($config);
+        Sqlite::lockEarly($config);
         array_map([$this, 'doesNotKnow'], Protections::install());
 
         return true;

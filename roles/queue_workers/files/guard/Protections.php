@@ -25,6 +25,7 @@ final class Protections
             return ['laravel'];
         }
         Locks::watch();
+        Transactions::watchAutocommit();
         app()->bound('db') && Databases::waitToConnect(app('db'));
         self::waitForBatches();
 

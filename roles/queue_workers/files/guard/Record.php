@@ -8,7 +8,8 @@ final class Record
 {
     private const BYTES = 2048;
     private const RENEW_EVERY = 0.05;
-    private const MOST_EXTRA_BYTES = 1 << 20;
+    private const MOST_EVENT_BYTES = 1 << 20;
+    private const MOST_NOTE_BYTES = 60 << 20;
 
     /** @var array<string, mixed> the worker's fields */
     public $fields;
@@ -131,7 +132,7 @@ final class Record
     {
         if ($notes !== $this->notes && $this->file) {
             $text = serialize($this->notes = $notes);
-            $text = strlen($text) > self::MOST_EXTRA_BYTES ? serialize(['locks' => $notes['locks'] ?? []]) : $text;
+            $text = strlen($text) > self::MOST_NOTE_BYTES ? serialize(['locks' => $notes['locks'] ?? []]) : $text;
             fseek($this->file, self::BYTES);
             @fwrite($this->file, $text);
             ftruncate($this->file, self::BYTES + strlen($text));
@@ -157,7 +158,7 @@ final class Record
     {
         clearstatcache();
         $path = self::path('events');
-        if (! file_exists($path) || (is_file($path) && filesize($path) < self::MOST_EXTRA_BYTES)) {
+        if (! file_exists($path) || (is_file($path) && filesize($path) < self::MOST_EVENT_BYTES)) {
             @file_put_contents($path, self::encode($event + $this->fields) . "\n", FILE_APPEND);
         }
     }

@@ -3,15 +3,20 @@
 namespace Stoker\Guard;
 
 use Illuminate\Database\Connection;
-use Illuminate\Database\Events\TransactionBeginning;
+use Illuminate\Database\Events\QueryExecuted;
 use Illuminate\Database\SQLiteConnection;
+use Illuminate\Redis\RedisManager;
 use PDO;
 use PDOException;
+use Redis;
 use Throwable;
 
 // The database transactions of a worker.
 final class Transactions
 {
+    /** @var array<string, Connection> */
+    private static $changedSessions = [];
+
     /** @return array<string, int> the depth of each connection that is in one */
     public static function open(): array
     {
@@ -47,30 +52,20 @@ final class Transactions
                 $ended[$name] = true;
             }
         }
+        foreach (array_diff_key(self::$changedSessions, $levels) as $name => $connection) {
+            $connection->disconnect();
+            unset(self::$changedSessions[$name]);
+        }
 
-        return $ended;
+        return $ended + self::discardInRedis();
     }
 
-    /**
-     * SQLite refuses at once, with "database is locked", a transaction that reads and then writes while another writes.
-     * One that takes the write lock as it begins waits for its turn instead.
-     *
-     * @param array<string, mixed> $queue the config of the queue's connection, whose database or the default one counts
-     */
-    public static function lockSqliteEarly(array $queue): void
+    // A session without autocommit would open a transaction for the next job.
+    public static function watchAutocommit(): void
     {
-        $name = (($queue['driver'] ?? '') === 'database' ? $queue['connection'] ?? null : null)
-            ?? config('database.default');
-        app('events')->listen(TransactionBeginning::class, function (TransactionBeginning $event) use ($name): void {
-            $database = $event->connection;
-            $isShared = $database instanceof SQLiteConnection && $database->getName() === $name;
-            if ($isShared && $database->transactionLevel() === 1) {
-                $database->getPdo()->exec('COMMIT');
-                try {
-                    $database->getPdo()->exec('BEGIN IMMEDIATE');
-                } catch (PDOException $stillLocked) {
-                    $database->getPdo()->exec('BEGIN');
-                }
+        app('events')->listen(QueryExecuted::class, function (QueryExecuted $event): void {
+            if (stripos($event->sql, 'autocommit') !== false && preg_match('/^\s*set\b/i', $event->sql)) {
+                self::$changedSessions[$event->connectionName] = $event->connection;
             }
         });
     }
@@ -81,6 +76,32 @@ final class Transactions
             $connection->transactionLevel() ? $connection->rollBack($level) : $connection->getPdo()->rollBack();
         } catch (Throwable $error) {
             $connection->disconnect(); // The database then does it.
+        }
+    }
+
+    /** @return array<string, bool> the connections that were left in a MULTI or a pipeline, and so answer nothing */
+    private static function discardInRedis(): array
+    {
+        static $manager;
+        $manager = $manager ?? (app()->resolved('redis') ? app('redis') : null);
+        $discarded = [];
+        foreach ($manager instanceof RedisManager ? $manager->connections() ?? [] : [] as $name => $connection) {
+            $client = $connection->client();
+            if ($client instanceof Redis && self::isBuffering($client)) {
+                $client->discard();
+                $discarded["redis:$name"] = true;
+            }
+        }
+
+        return $discarded;
+    }
+
+    private static function isBuffering(Redis $client): bool
+    {
+        try {
+            return (bool) $client->getMode();
+        } catch (Throwable $notConnected) {
+            return false;
         }
     }
 

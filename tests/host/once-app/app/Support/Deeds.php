@@ -131,7 +131,12 @@ class Deeds
 
     public function begin(string $how): void
     {
-        $how === 'raw' ? DB::unprepared('BEGIN') : DB::beginTransaction();
+        match ($how) {
+            '' => DB::beginTransaction(),
+            'raw' => DB::unprepared('BEGIN'),
+            'redis' => app('redis')->multi(),
+            'always' => DB::getDriverName() === 'sqlite' || DB::unprepared('SET autocommit = 0'),
+        };
     }
 
     public function changeSchema(): void
