@@ -103,11 +103,12 @@ class Apps:
 
         wait_for(asked, 120, "a request to stop")
 
-    def expire(self, app, job):
-        """Cut a running job's limit to a second, so that the test decides when the watchdog finds it overdue."""
+    def set_limit(self, app, job, seconds):
+        """Change a running job's limit, so that the test decides when the watchdog finds it overdue."""
         [pid] = self.pids(app, job)
-        record = json.loads(self.server.read(f"{RECORDS}/{app}/{pid}")) | {"limit": 1}
-        self.server.write(f"{RECORDS}/{app}/{pid}", json.dumps(record), user=app)
+        record = json.loads(self.server.read(f"{RECORDS}/{app}/{pid}")[:2048]) | {"limit": seconds}
+        text = json.dumps(record, separators=(",", ":")).encode().ljust(2048)
+        self.server.sh(f"dd of={RECORDS}/{app}/{pid} conv=notrunc", user=app, stdin=text)
 
     def failed(self, app):
         """The payloads and exceptions in failed_jobs."""

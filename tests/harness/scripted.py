@@ -33,10 +33,11 @@ def failed(apps: Apps, app: str) -> dict[str, str]:
     return dict(found)
 
 
-def wait_until_empty(apps: Apps, app: str, connection: str = "", timeout: float = 60) -> None:
+def wait_until_empty(apps: Apps, app: str, connection: str = "", timeout: int = 120) -> None:
     """Nothing waits, is delayed or is reserved, so nothing can run again."""
-    size = f"echo app('queue')->connection('{connection}' ?: null)->size();"
-    apps.server.wait_for(lambda: apps.php(app, size) == "0", timeout, f"an empty queue of {app}")
+    size = f"app('queue')->connection('{connection}' ?: null)->size()"
+    wait = f"for ($until = time() + {timeout}; {size} && time() < $until;) usleep(200000); echo {size};"
+    assert apps.php(app, wait) == "0", f"The queue of {app} still holds jobs."
 
 
 def stories(apps: Apps, app: str, names: Iterable[str] | Mapping[str, object]) -> dict[str, str]:

@@ -132,7 +132,7 @@ def test_a_drain_outlasts_stopwaitsecs_and_names_what_was_killed(apps, server):
     stop = apps.start("control", *apps.apps, queue_control_action="stop")
     for app, job in [*waiting, ("slow", hung)]:
         apps.wait_for_stop_request(app, job)
-    apps.expire("slow", hung)
+    apps.set_limit("slow", hung, 1)
     time.sleep(SHORT["stopwaitsecs"] + 1)
     for app, job in waiting:
         assert apps.finish(app, job).events(job) == ["start", "end"]

@@ -6,10 +6,12 @@ import time
 import pytest
 
 from harness import scripted, stores
-from harness.apps import RECORDS, SHORT_ENV, worker
+from harness.apps import RECORDS, worker
 from harness.scripted import dispatch, job, open_gates, stories, wait_until_empty
 
 STORES = os.environ.get("STOKER_STORES", "valkey,mariadb").split(",")
+RETRY_AFTER = 30
+ENV = {"DB_QUEUE_RETRY_AFTER": RETRY_AFTER, "REDIS_QUEUE_RETRY_AFTER": RETRY_AFTER}
 # How many calls to the store follow a job that returns, one that is released, and one that fails.
 CALLS = {"redis": (5, 1, 2), "database": (12, 3, 3)}
 REDIS_EVENTS = """<?php Illuminate\\Support\\Facades\\Queue::before(fn () => array_map(
@@ -22,8 +24,8 @@ def site(request, apps, server):
     app = request.param
     store = stores.install(server, app, app)
     driver = store.env["QUEUE_CONNECTION"]
-    settings = worker(driver, processes=sum(CALLS[driver]) + 2, timeout=4, backoff=[0], tries=2)
-    apps.add(app, store.env | SHORT_ENV, scripted.FILES | {"worker.php": REDIS_EVENTS}, workers=[settings])
+    settings = worker(driver, processes=sum(CALLS[driver]) + 2, timeout=RETRY_AFTER - 5, sleep=1, backoff=[0], tries=2)
+    apps.add(app, store.env | ENV, scripted.FILES | {"worker.php": REDIS_EVENTS}, workers=[settings])
     apps.play("site", app).ok()
     yield app, store.unit, CALLS[driver]
     server.sh(f"systemctl start {store.unit}")
@@ -43,12 +45,17 @@ def stop_store_at_gates(apps, app, unit, names):
     )
 
 
-def test_each_step_happens_once_wherever_the_outage_begins(apps, server, site):
+@pytest.mark.parametrize("worker_then", ["waits", "dies"])
+def test_each_step_happens_once_wherever_the_outage_begins(apps, server, site, worker_then):
     app, unit, (returns, releases, fails) = site
+    server.sh(f"cd /srv/{app}/shared/storage; : > ledger.jsonl; rm -f open-*")
+    server.artisan(app, "queue:flush")
+    server.wait_for(lambda: len(server.sh(f"pgrep -u {app} -x 'php.*'", check=False).stdout.split()) > sum(site[2]), 60)
     expected, code = {}, ""
     for calls in range(returns):
         name = f"returns{calls}"
-        first = job(name, f"gateAfter:{calls}", "UniqueScriptedJob", lock=name, ownLock=name, timeout=60)
+        own_lock = name if worker_then == "waits" else None  # the app's middleware is part of the job's code
+        first = job(name, f"gateAfter:{calls}", "UniqueScriptedJob", lock=name, ownLock=own_lock, timeout=60)
         notes = "".join(
             f"->{event}(new App\\Support\\Note('{event}', '{name}-batch'))" for event in ("then", "finally")
         )
@@ -62,7 +69,10 @@ def test_each_step_happens_once_wherever_the_outage_begins(apps, server, site):
     expected |= dict.fromkeys(released, "start start end") | dict.fromkeys(failing, "start failed")
 
     stop_store_at_gates(apps, app, unit, [name for name in expected if "-" not in name])
-    assert r"for a store, to finish App\Jobs\UniqueScriptedJob" in apps.findings(app)[app]["store-wait"]
+    if worker_then == "waits":
+        assert r"for a store, to finish App\Jobs\UniqueScriptedJob" in apps.findings(app)[app]["store-wait"]
+    else:
+        server.sh(f"""cd {RECORDS}/{app}; kill -KILL $(grep -l '"state":"waiting"' [0-9]*)""")
     server.sh(f"systemctl start {unit}")
     wait_until_empty(apps, app)
     assert stories(apps, app, expected) == expected
@@ -82,10 +92,14 @@ def test_an_outage_that_outlasts_retry_after_a_kill_and_a_stop_repeat_nothing(ap
     dispatch(
         apps, app, [job("e", "gate delete"), f"{job('f', 'deleteModel gate', 'ModelJob')}->chain([{job('f-next')}])"]
     )
+    began = server.wait_for_jobs(app, "abcdef", "gate")[-1].time
     stop_store_at_gates(apps, app, unit, "abcdef")
     server.sh(f"kill -KILL {' '.join(str(apps.pids(app, name)[0]) for name in 'bdef')}")
     [slow] = apps.pids(app, "a")
-    server.sh(f"kill -STOP {slow}; sleep 10; systemctl start {unit}")  # so that other workers poll first
+    server.sh(f"kill -STOP {slow}")  # so that other workers poll first
+    apps.set_limit(app, "a", 600)
+    time.sleep(max(0, began + RETRY_AFTER - time.time()))
+    server.sh(f"systemctl start {unit}")
     server.wait_for_jobs(app, ["b-added", "c"])
     dispatch(apps, app, [job("probe")])
     server.wait_for_jobs(app, ["probe"])

@@ -12,8 +12,10 @@ final class Attempt
 {
     // The steps that must not be done twice.
     public const CODE = 'code';
+    public const UNIQUE = 'unique'; // Its lock has been freed.
     public const CHAIN = 'chain';
     public const BATCH = 'batch';
+    public const FAILED = 'failed'; // The app's code has been told of the failure.
     public const DELETE = 'delete'; // The job's code has asked for it.
     public const RELEASE = 'release';
     public const TIMEOUT = 'timeout'; // Laravel has counted it
@@ -77,7 +79,8 @@ final class Attempt
     public static function ending(): ?self
     {
         $attempt = self::$current;
-        $isEnding = $attempt && $attempt->reservation && ($attempt->isEnding || $attempt->failure->isExpected());
+        // A failure is expected only of a job whose driver the guard knows.
+        $isEnding = $attempt && (($attempt->reservation && $attempt->isEnding) || $attempt->failure->isExpected());
 
         return $isEnding ? self::current() : null;
     }
@@ -200,11 +203,31 @@ final class Attempt
 
     public function once(string $step, callable $do): void
     {
-        if (! $this->hasDone($step)) {
-            $this->step = $step;
-            $do();
-            $this->tookEffect($step);
+        if ($this->hasDone($step)) {
+            return;
         }
+        [$outer, $this->step] = [$this->step, $step];
+        try {
+            $do();
+            $this->noteDone($step);
+        } finally {
+            $this->step = $outer;
+        }
+    }
+
+    public function isIn(string $step): bool
+    {
+        return $this->step === $step;
+    }
+
+    /** @return mixed what $do gave, also if that was in a worker that has died since */
+    public function remember(string $name, callable $do)
+    {
+        if (! isset($this->record->notes[$name])) {
+            $this->record->note([$name => $do()] + $this->record->notes);
+        }
+
+        return $this->record->notes[$name];
     }
 
     // A name for the push of the chain's next job, which the closer would give it too; null for any other push.
@@ -222,18 +245,17 @@ final class Attempt
         return ! $tries || $this->job->attempts() + $used < $tries;
     }
 
-    // A step can go on after its write, as with a batch's callbacks.
-    public function tookEffect(string $step): void
+    public function noteDone(string $step): void
     {
-        if ($this->step === $step) {
-            $this->step = null;
-            $this->noteDone($step);
+        if (! $this->hasDone($step)) {
+            $this->record->done .= " $step";
+            $this->resume();
         }
     }
 
     public function hasDone(string $step): bool
     {
-        return strpos($this->record->done, $step) !== false;
+        return strpos($this->record->done . ' ', " $step ") !== false;
     }
 
     // Whether the alarm has only met a store that was slow to answer one of the steps.
@@ -299,12 +321,6 @@ final class Attempt
     public function abandon(): void
     {
         self::$current = null;
-    }
-
-    private function noteDone(string $step): void
-    {
-        $this->record->done .= $this->hasDone($step) ? '' : " $step";
-        $this->resume();
     }
 
     private function enter(string $state, float $limit): void

@@ -2,11 +2,13 @@
 
 namespace Stoker\Guard;
 
+use Illuminate\Contracts\Queue\Job;
 use Illuminate\Queue\CallQueuedHandler;
 use Illuminate\Queue\Events\JobFailed;
 use Illuminate\Queue\Events\JobProcessed;
 use Illuminate\Queue\Events\JobProcessing;
 use Illuminate\Queue\Events\JobTimedOut;
+use Illuminate\Queue\Jobs\SyncJob;
 use Illuminate\Queue\Worker;
 use Illuminate\Queue\WorkerOptions;
 use RuntimeException;
@@ -18,6 +20,7 @@ final class Closer extends Worker
 {
     // The app's code can end this process too. After so many tries the job fails, and after two more it is left.
     private const TRIES = 1;
+    private const GIVING_BACK = 10;
 
     /**
      * A record is removed once its attempt is closed. The watchdog comes back for any other.
@@ -63,27 +66,59 @@ final class Closer extends Worker
         $record->attempt += ['closings' => 0, 'known' => true, 'tries' => 0, 'backoff' => '0'];
         Sqlite::lockEarly(config('queue.connections')[$record->attempt['connection']] ?? []);
         Locks::free($record->notes['locks'] ?? []);
-        $job = $record->attempt['known'] ? Reservation::claim($record->attempt, Attempt::isOver($record->done)) : null;
-        if (! $job) {
-            // The worker may have deleted its job as failed, and died before it could record that.
-            isset($record->notes['failure']) && Failure::record($record->notes['failure']);
-        } elseif (($record->attempt['closings'] += (int) ! $record->wasWaiting) <= self::TRIES + 2) {
-            $attempt = new Attempt($record, $job);
-            $attempt->reservation->assumeExpired();
-            $attempt->begin(State::FINISHING, 0);
-            $attempt->isEnding = true;
-            $attempt->allow(0);
-            try {
-                $this->settle($attempt, $record, $wasKilled);
-            } catch (Throwable $error) {
-                if (! $job->isDeletedOrReleased()) {
-                    $attempt->abandon();
+        $job = $record->attempt['known'] ? self::claim($record) : null;
+        if (! $job && isset($record->notes['failure'])) { // The worker had deleted it as failed.
+            [$connection, $queue, $payload] = $record->notes['failure'];
+            $job = new SyncJob(app(), $payload, $connection, $queue);
+        }
+        $record->attempt['closings'] += (int) ! $record->wasWaiting;
+        if (! $job || $record->attempt['closings'] > self::TRIES + 2) {
+            return;
+        }
+        $attempt = new Attempt($record, $job);
+        $attempt->reservation && $attempt->reservation->assumeExpired();
+        $attempt->begin(State::FINISHING, 0);
+        $attempt->allow(0);
+        $attempt->isEnding = true;
+        try {
+            $attempt->reservation
+                ? $this->settle($attempt, $record, $wasKilled)
+                : $this->finishFailure($attempt, $record);
+        } catch (Throwable $error) {
+            if ($attempt->reservation && ! $job->isDeletedOrReleased()) {
+                $attempt->abandon();
 
-                    throw $error;
-                }
-                $this->exceptions->report($error);
+                throw $error;
             }
-            $attempt->end();
+            $this->exceptions->report($error);
+        }
+        $attempt->end();
+    }
+
+    // A worker here that has just been handed the job gives it back. One on another host does not.
+    private static function claim(Record $record): ?Job
+    {
+        $until = Clock::now() + self::GIVING_BACK;
+        while (! $job = Reservation::claim($record->attempt, Attempt::isOver($record->done))) {
+            $isWithAnother = strpos($record->done, Attempt::RELEASE) === false
+                && Reservation::claim($record->attempt, true);
+            if (! $isWithAnother || Clock::now() > $until) {
+                break;
+            }
+            usleep(200000);
+        }
+
+        return $job;
+    }
+
+    // The end of the attempt then records the failure.
+    private function finishFailure(Attempt $attempt, Record $record): void
+    {
+        [$job, $handler] = [$attempt->job, app(CallQueuedHandler::class)];
+        $isOfHandler = $handler instanceof Handler && $job->getName() === CallQueuedHandler::class . '@call';
+        if ($isOfHandler && ! $attempt->hasDone(Attempt::FAILED) && $record->attempt['closings'] <= self::TRIES) {
+            $this->events->dispatch(new JobProcessing($job->getConnectionName(), $job));
+            $handler->failed($job->payload()['data'], new RuntimeException($record->notes['failure'][3]), $job->uuid());
         }
     }
 

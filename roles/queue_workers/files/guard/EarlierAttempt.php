@@ -21,9 +21,10 @@ final class EarlierAttempt
         if ($job->attempts() < 2) {
             return false;
         }
-        for ($look = 1; ($seconds = self::secondsLeft($job)) !== null; $look++) {
-            if ($look === self::LOOKS) {
-                $reservation->giveBack($seconds);
+        for ($look = 1; $record = self::openRecord($job); $look++) {
+            $left = (float) Record::secondsLeft($record);
+            if ($look === self::LOOKS || $left < 0) {
+                $reservation->giveBack($record['state'] === State::IN_JOB ? max(0, $left) : 0);
 
                 return true;
             }
@@ -33,8 +34,8 @@ final class EarlierAttempt
         return ! $reservation->stands(); // The other may have finished since the pop.
     }
 
-    // How long the earlier attempt may still run; null if there is none to wait for.
-    private static function secondsLeft(Job $job): ?float
+    /** @return array<string, mixed> that of an earlier attempt to wait for; empty if there is none */
+    private static function openRecord(Job $job): array
     {
         [$id, $uuid] = [substr((string) $job->getJobId(), 0, 64), $job->uuid()];
         foreach (preg_grep('/^\d+(\.killed|\.died)?$/', @scandir(Record::path('')) ?: []) as $name) {
@@ -44,13 +45,12 @@ final class EarlierAttempt
             if (! $isOfJob || $record['attempts'] >= $job->attempts() || in_array(Attempt::RELEASE, $done, true)) {
                 continue;
             }
-            $left = (float) Record::secondsLeft($record);
-            if ($left > -self::CLOSING || Attempt::isOver($record['done'] ?? '')) {
-                return $record['state'] === State::IN_JOB ? max(0, $left) : 0;
+            if ((float) Record::secondsLeft($record) > -self::CLOSING || Attempt::isOver($record['done'] ?? '')) {
+                return $record;
             }
         }
 
-        return null;
+        return [];
     }
 
     /** @return array<string, mixed> */

@@ -4,6 +4,7 @@ namespace Stoker\Guard;
 
 use Illuminate\Contracts\Database\ModelIdentifier;
 use Illuminate\Contracts\Queue\Job;
+use Illuminate\Contracts\Queue\ShouldBeUnique;
 use Illuminate\Database\Eloquent\ModelNotFoundException;
 use Illuminate\Queue\CallQueuedHandler;
 use Throwable;
@@ -31,6 +32,22 @@ final class Handler extends CallQueuedHandler
             return $this->callUntilDone($job, $data, 0);
         } finally {
             $this->attempt = null; // The job holds this handler.
+        }
+    }
+
+    /**
+     * @param array<string, mixed> $data
+     * @param Throwable|null $e
+     * @param mixed ...$more
+     */
+    public function failed(array $data, $e, string $uuid, ...$more): void
+    {
+        $attempt = Attempt::current();
+        $this->attempt = $attempt && $attempt->job->uuid() === $uuid ? $attempt : null;
+        try {
+            parent::failed($data, $e, $uuid, ...$more);
+        } finally {
+            $this->attempt = null;
         }
     }
 
@@ -73,28 +90,47 @@ final class Handler extends CallQueuedHandler
     }
 
     /** @param object $command */
+    protected function ensureUniqueJobLockIsReleased($command): void
+    {
+        $this->step(Attempt::UNIQUE, $command instanceof ShouldBeUnique, __FUNCTION__, $command);
+    }
+
+    /** @param object $command */
     protected function ensureNextJobInChainIsDispatched($command): void
     {
-        if (! $this->attempt || empty($command->chained)) {
-            parent::ensureNextJobInChainIsDispatched($command);
-
-            return;
-        }
-        $this->attempt->once(Attempt::CHAIN, function () use ($command): void {
-            parent::ensureNextJobInChainIsDispatched($command);
-        });
+        $this->step(Attempt::CHAIN, ! empty($command->chained), __FUNCTION__, $command);
     }
 
     /** @param object $command */
     protected function ensureSuccessfulBatchJobIsRecorded($command): void
     {
-        if (! $this->attempt || empty($command->batchId)) {
-            parent::ensureSuccessfulBatchJobIsRecorded($command);
+        $this->step(Attempt::BATCH, ! empty($command->batchId), __FUNCTION__, $command);
+    }
+
+    /**
+     * @param object $command
+     * @param Throwable|null $e
+     */
+    protected function ensureFailedBatchJobIsRecorded(string $uuid, $command, $e): void
+    {
+        $this->step(Attempt::BATCH, ! empty($command->batchId), __FUNCTION__, $uuid, $command, $e);
+        $this->attempt && $this->attempt->noteDone(Attempt::FAILED);
+    }
+
+    /**
+     * Calls one of Laravel's methods, as a step of the attempt if there is anything to do.
+     *
+     * @param mixed ...$arguments
+     */
+    private function step(string $step, bool $applies, string $method, ...$arguments): void
+    {
+        if (! $this->attempt || ! $applies) {
+            parent::$method(...$arguments);
 
             return;
         }
-        $this->attempt->once(Attempt::BATCH, function () use ($command): void {
-            parent::ensureSuccessfulBatchJobIsRecorded($command);
+        $this->attempt->once($step, function () use ($method, $arguments): void {
+            parent::$method(...$arguments);
         });
     }
 

@@ -39,14 +39,14 @@ final class Objects
     /**
      * Whether a class has the methods that a subclass of ours overrides. Loading one that does not fit would end PHP.
      *
-     * @param array<string, int> $parameters how many each method has
+     * @param array<string, int|null> $parameters how many each method has; null: any number
      */
     public static function canExtend(string $class, array $parameters): bool
     {
         $parent = new ReflectionClass($class);
         foreach ($parameters as $name => $count) {
             $method = $parent->hasMethod($name) ? $parent->getMethod($name) : null;
-            if (! $method || $method->getNumberOfParameters() !== $count || $method->hasReturnType()) {
+            if (! $method || $method->hasReturnType() || ($count && $method->getNumberOfParameters() !== $count)) {
                 return false;
             }
         }

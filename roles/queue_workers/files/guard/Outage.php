@@ -72,7 +72,7 @@ final class Outage
     private static function keepReserved(Attempt $attempt): bool
     {
         try {
-            $attempt->reservation->renew(Attempt::STORE_LIMIT);
+            $attempt->reservation && $attempt->reservation->renew(Attempt::STORE_LIMIT);
             app('cache')->get('illuminate:queue:restart');
 
             return true;

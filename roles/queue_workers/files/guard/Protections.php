@@ -34,8 +34,17 @@ final class Protections
 
     private static function replaceHandler(): bool
     {
-        $methods = ['__construct' => 2, 'call' => 2, 'getCommand' => 1, 'dispatchThroughMiddleware' => 2]
-            + ['ensureNextJobInChainIsDispatched' => 1, 'ensureSuccessfulBatchJobIsRecorded' => 1];
+        $methods = [
+            '__construct' => 2,
+            'call' => 2,
+            'failed' => null,
+            'getCommand' => 1,
+            'dispatchThroughMiddleware' => 2,
+            'ensureUniqueJobLockIsReleased' => 1,
+            'ensureNextJobInChainIsDispatched' => 1,
+            'ensureSuccessfulBatchJobIsRecorded' => 1,
+            'ensureFailedBatchJobIsRecorded' => 3,
+        ];
         $source = (string) @file_get_contents((new ReflectionClass(CallQueuedHandler::class))->getFileName());
         $isKnown = Objects::canExtend(CallQueuedHandler::class, $methods) && strpos($source, 'through(array_merge(');
         if (! $isKnown || app()->bound(CallQueuedHandler::class)) {
@@ -51,7 +60,7 @@ final class Protections
 
     private static function waitForBatches(): void
     {
-        if (Objects::canExtend(DatabaseBatchRepository::class, ['updateAtomicValues' => 2])) {
+        if (Objects::canExtend(DatabaseBatchRepository::class, ['find' => 1, 'updateAtomicValues' => 2])) {
             require_once __DIR__ . '/Batches.php';
             app()->extend(BatchRepository::class, function (object $batches): object {
                 $isStock = get_class($batches) === DatabaseBatchRepository::class;

@@ -84,7 +84,7 @@ trait WaitsForRedis
         array_splice($arguments, $keys, 0, [$receipt]);
         $once = "if not redis.call('set', KEYS[#KEYS], 1, 'NX', 'EX', 86400) then return end\n";
         $result = parent::eval($once . $script, $keys + 1, ...$arguments);
-        $name && $attempt->tookEffect(Attempt::CHAIN);
+        $name && $attempt->noteDone(Attempt::CHAIN);
         try {
             Outage::$retries === $retries && parent::command('del', [$receipt]);
         } catch (Throwable $error) {
