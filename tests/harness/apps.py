@@ -17,7 +17,7 @@ FILES = {str(path.relative_to(APP)): path.read_text() for path in APP.rglob("*.p
 RECORDS = "/run/queue-workers-records"
 WATCHDOG = "queue-workers-watchdog"
 GUARD_ERROR = "queue-workers guard:"
-BOOT = """<?php require 'vendor/autoload.php';
+BOOT = """<?php use Illuminate\\Support\\Facades\\DB; require 'vendor/autoload.php';
 (require 'bootstrap/app.php')->make(Illuminate\\Contracts\\Console\\Kernel::class)->bootstrap();"""
 DRIVERS = ("database", "redis")
 

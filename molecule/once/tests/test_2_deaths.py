@@ -143,6 +143,16 @@ def test_an_attempt_is_closed_with_no_worker_to_follow_it(apps, server):
     server.wait_for(lambda: apps.php("shop", left) == "01")
 
 
+def test_a_job_under_horizon_outlasts_an_outage(apps, server):
+    dispatch(apps, "api", [f"{job('outlasts', 'gate', lock='outlasts')}->chain([{job('follows', lock='outlasts')}])"])
+    server.wait_for_jobs("api", ["outlasts"], "gate")
+    server.sh(f"systemctl stop {server.store}")
+    open_gates(apps, "api", ["outlasts"])
+    server.sh(f"sleep 6; systemctl start {server.store}")
+    wait_until_empty(apps, "api")
+    assert stories(apps, "api", ["outlasts", "follows"]) == {"outlasts": "start end", "follows": "start end"}
+
+
 def test_horizon_purge_finds_nothing_of_ours(apps, server):
     """It ends each process that has "horizon" in its command line, unless Horizon knows it."""
     launcher = server.processes()["api-horizon:api-horizon_00"].pid
