@@ -128,7 +128,7 @@ def test_workers_go_on_without_the_watchdog_and_it_comes_back(server):
 
 
 def test_a_hung_job_is_ended_and_named_with_a_full_disk(apps, server):
-    folders = "/var/lib/queue-workers/incidents"
+    folders = "/var/lib/queue-workers/watchdog"
     server.sh(f"mkdir -p {folders}; mount -t tmpfs -o size=4k full {folders}; head -c 4096 /dev/zero > {folders}/full")
     try:
         assert_a_hung_job_is_ended(apps)

@@ -101,7 +101,7 @@ def test_each_stall_is_red_and_is_told_once_also_if_the_receiver_is_down_at_firs
     assert (result.rc, errors(apps)) == (2, FAULTS)
     assert re.search(r"flooded +redis:last +1 +\d", result.output)
     assert re.search(r"stray +redis:elsewhere +1 +\d.*NOT POLLED HERE", result.output)
-    assert re.search(r"flooded-worker_00 .* App\\Jobs\\LedgerJob for \ds", result.output)
+    assert re.search(r"flooded-worker_00 .* App\\Jobs\\LedgerJob for \d+[sm]", result.output)
     for name, faults in FAULTS.items():
         texts = receiver.texts(f"s3cret-{name}")
         assert len(texts) == bool(faults), texts

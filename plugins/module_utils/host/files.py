@@ -6,7 +6,7 @@ import contextlib
 import fcntl
 import glob
 import os
-import shutil
+import pwd
 import tempfile
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -46,8 +46,10 @@ def _draft(file: File) -> str:
     try:
         with open(descriptor, "wb") as draft:
             draft.write(file["text"].encode(errors="surrogateescape"))
-        shutil.chown(name, int(file["owner"]) if file["owner"].isdigit() else file["owner"])
-        os.chmod(name, file["mode"])
+            # Not by its name, which the folder's owner could point elsewhere.
+            owner = file["owner"]
+            os.fchown(descriptor, int(owner) if owner.isdigit() else pwd.getpwnam(owner).pw_uid, -1)
+            os.fchmod(descriptor, file["mode"])
     except OSError as error:
         os.unlink(name)
         raise OSError(error.errno, error.strerror, file["path"]) from None

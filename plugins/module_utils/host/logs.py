@@ -16,6 +16,7 @@ from urllib.parse import quote, quote_plus, unquote
 from ..model import paths
 from ..model.app import App
 from ..model.ownership import HIDDEN
+from . import untrusted
 
 MOST_BYTES = 256 * 1024
 SHORTEST_SECRET = 4  # hiding every "1" or "on" would leave no log to read
@@ -62,7 +63,7 @@ def secrets(app: App) -> list[str]:
     values = {value for environment in environments for value in environment.values()}
     settings = [
         (name, re.sub(r"""\\(["\\$])""", r"\1", escaped) + literal + bare)
-        for name, escaped, literal, bare in _SETTING.findall(_end(f"{app['path']}/.env"))
+        for name, escaped, literal, bare in _SETTING.findall(untrusted.read(f"{app['path']}/.env") or "")
     ]
     values.update(value for name, value in settings if _SECRET_NAME.search(name))
     for value in [*values, *(value for _, value in settings)]:

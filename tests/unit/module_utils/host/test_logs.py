@@ -1,5 +1,6 @@
 import base64
 import re
+import subprocess
 
 import pytest
 
@@ -25,6 +26,13 @@ def test_secrets_come_from_the_environment_and_from_dotenv(tmp_path):
     (tmp_path / ".env").write_text('APP_NAME=shop\nDB_PASSWORD="two words"\r\nREDIS_PASSWORD=null\nAPI_KEY=abcd # x\n')
     app = {"path": str(tmp_path), "environment": {"A": "1", "B": "hunter2"}, "daemons": [], "workers": []}
     assert sorted(logs.secrets(app)) == ["abcd", "hunter2", "two words"]
+
+
+def test_a_dotenv_that_links_to_a_file_of_the_kernels_is_not_read(tmp_path):
+    """Some of those, such as /proc/kmsg, never end."""
+    with subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env={"API_KEY": "of-another-process"}) as other:
+        (tmp_path / ".env").symlink_to(f"/proc/{other.pid}/environ")
+        assert logs.secrets({"path": str(tmp_path), "environment": {}, "daemons": [], "workers": []}) == []
 
 
 def test_the_tail_of_a_large_log(tmp_path):

@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
@@ -42,12 +43,15 @@ def forge(watcher, pid, **fields):
     Path(watcher.folder.path, str(pid)).write_text(json.dumps(record | fields))
 
 
+@pytest.mark.skipif(os.getuid() != 0, reason="The bystander has to run as the app's user.")
 def test_a_process_outside_the_launchers_is_left_alone(watcher, noted):
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as bystander:
-        forge(watcher, bystander.pid)
+    """It is all that a worker is, but that its group's leader is no launcher."""
+    script = ["sh", "-c", "sh -c 'echo $$; exec cat'; exit $?"]
+    with subprocess.Popen(script, stdin=PIPE, stdout=PIPE, user="nobody", start_new_session=True) as leader:
+        forge(watcher, int(leader.stdout.readline()), launcher=leader.pid)
         watcher.tick()
         assert (watcher.workers, noted) == ({}, [])
-    assert bystander.returncode == 0
+    assert leader.returncode == 0
 
 
 def test_a_death_is_noted_once_and_a_flood_of_them_is_cut_short(watcher, noted):
