@@ -153,6 +153,19 @@ def test_a_job_under_horizon_outlasts_an_outage(apps, server):
     assert stories(apps, "api", ["outlasts", "follows"]) == {"outlasts": "start end", "follows": "start end"}
 
 
+def test_horizon_replaces_at_once_a_worker_that_dies_twice_in_a_minute(apps, server):
+    if not server.has_real_horizon:
+        pytest.skip("The stand-in has no cooldown.")
+
+    def ready():
+        pids = server.sh("pgrep -u api -f '^[^ ]*php.* horizon:work'", check=False).stdout.split()
+        return [pid for pid in pids if '"ready":true' in server.sh(f"cat {RECORDS}/api/{pid}", check=False).stdout]
+
+    for _ in range(3):
+        pids = server.wait_for(lambda: len(found := ready()) == 6 and found, 40)
+        server.sh(f"sleep 3; kill -KILL {' '.join(pids)}")
+
+
 def test_horizon_purge_finds_nothing_of_ours(apps, server):
     """It ends each process that has "horizon" in its command line, unless Horizon knows it."""
     launcher = server.processes()["api-horizon:api-horizon_00"].pid

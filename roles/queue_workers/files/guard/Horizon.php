@@ -48,6 +48,7 @@ class Horizon
         }
         app('events')->listen(\Laravel\Horizon\Events\SupervisorLooped::class, function ($event) {
             foreach ($event->supervisor->processPools ?? [] as $pool) {
+                array_map([self::class, 'endCooldown'], $pool->processes ?? []);
                 foreach ($pool->terminatingProcesses ?? [] as $index => $leaving) {
                     if (self::isAtWork($leaving['process']->getPid())) {
                         $pool->terminatingProcesses[$index]['terminatedAt'] = $leaving['terminatedAt']::now();
@@ -55,6 +56,15 @@ class Horizon
                 }
             }
         });
+    }
+
+    // Horizon takes any worker that it has had to start again for one that cannot start, and leaves its place empty for up
+    // to a minute if it dies too. One that has polled has started.
+    private static function endCooldown(object $worker): void
+    {
+        if (isset($worker->restartAgainAt) && ! empty(Record::read(Record::path((string) $worker->getPid()))['ready'])) {
+            $worker->restartAgainAt = null;
+        }
     }
 
     private static function isAtWork($pid)
