@@ -8,7 +8,7 @@ import time
 
 from ..host import files
 from ..host.config import Config, Section, library, load
-from ..host.daemon import Daemon
+from ..host.supervisord import Supervisord
 from ..model import paths
 from ..model.file import File
 
@@ -74,13 +74,13 @@ def back_up(originals: list[str]) -> list[str]:
     return copies
 
 
-def clear_away(groups: list[str], daemon: Daemon) -> list[str]:
+def clear_away(groups: list[str], supervisord: Supervisord) -> list[str]:
     """Remove the groups that several apps have emptied between them, and tell of those that keep other members."""
     staying = {section.group for section in load().sections}
-    loaded = {process["group"] for process in daemon.processes()}
+    loaded = {process["group"] for process in supervisord.processes()}
     return [
         f"the group '{group}' lists the adopted programs as STOPPED until `supervisorctl update {group}`, "
         "which restarts its other members"
         for group in groups
-        if group in loaded and (group in staying or not daemon.remove(group))
+        if group in loaded and (group in staying or not supervisord.remove(group))
     ]

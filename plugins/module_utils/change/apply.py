@@ -8,14 +8,14 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from ..host import files, system
+from ..host import files, resources
 from ..host.config import Config
 from ..host.php import release_at, runtime
 from ..model.change import AppChange, Change, Operation, Outcome, RunState, outcome
 from ..model.file import FoundFile
 from ..model.ownership import fingerprint
 from . import removal
-from .conductor import Conductor
+from .rollout_runner import RolloutRunner
 from .writing import write
 
 Tell = Callable[[Outcome], None]
@@ -33,12 +33,12 @@ def apply(change: Change, tell: Tell) -> Outcome:
             tell(outcome(RunState.WORKING, ["packages, users and files"]))
             transactions, config = write(change, lambda line: tell(outcome(RunState.WORKING, [line])))
         notes = _interrupt_schedules(change, config)
-        conductor = Conductor(change, transactions, config, tell)
-        result = conductor.roll_out()
+        runner = RolloutRunner(change, transactions, config, tell)
+        result = runner.roll_out()
         if change["uninstall"] and not result["failures"]:
             with files.locked("config"):
                 notes += removal.uninstall()
-    return {**result, "notes": notes + result["notes"], "warnings": result["warnings"] + conductor.kills(began)}
+    return {**result, "notes": notes + result["notes"], "warnings": result["warnings"] + runner.kills(began)}
 
 
 def _take_turn(change: Change, locks: contextlib.ExitStack, tell: Tell) -> bool:
@@ -64,7 +64,7 @@ def _is_as_planned(app: AppChange, found: dict[str, FoundFile]) -> bool:
 
 def _interrupt_schedules(change: Change, config: Config) -> list[str]:
     """Not beside the rollout, which changes this process's user for a moment to look into /proc."""
-    with ThreadPoolExecutor(system.cores()) as pool:
+    with ThreadPoolExecutor(resources.cores()) as pool:
         interrupts = [pool.submit(_interrupt, app["name"], config) for app in change["apps"] if app["interrupt"]]
     return [note for interrupt in interrupts for note in interrupt.result()]
 

@@ -8,9 +8,9 @@ import time
 
 from ..host import files, supervisor_log
 from ..host.config import Config
-from ..host.daemon import Daemon
 from ..host.observer import Observer
 from ..host.procs import send
+from ..host.supervisord import Supervisord
 from ..model import paths
 from ..model.activity import Activity, Process, ProcessState, is_guarded, live_records, running_jobs
 from ..model.file import File
@@ -27,9 +27,9 @@ LEAST_PAUSE, LONGEST_PAUSE = 0.02, 1.0
 
 
 class LiveHost:
-    def __init__(self, daemon: Daemon, template: str, apps: list[str]) -> None:
-        self.daemon, self.template, self.apps = daemon, template, apps
-        self.unmanaged = UnmanagedStopper(daemon)
+    def __init__(self, supervisord: Supervisord, template: str, apps: list[str]) -> None:
+        self.supervisord, self.template, self.apps = supervisord, template, apps
+        self.unmanaged = UnmanagedStopper(supervisord)
         self.began = time.monotonic()
         self.asked: dict[int, float] = {}
         self.young: set[int] = set()
@@ -41,7 +41,7 @@ class LiveHost:
     def look(self) -> Snapshot:
         self._load_handovers()
         groups: dict[str, list[Process]] = {}
-        for process in self.daemon.processes():
+        for process in self.supervisord.processes():
             groups.setdefault(process["group"], []).append(process)
         self.observer = Observer()
         return Snapshot(self.observer.now, groups, self.observer.activity, self._orphans(groups))
@@ -70,7 +70,7 @@ class LiveHost:
         self.unmanaged.pause(min(LONGEST_PAUSE, seconds))
 
     def start(self, process: Process) -> None:
-        self.daemon.start(process)
+        self.supervisord.start(process)
 
     def stop(self, process: Process) -> None:
         """Supervisor's stop ends in a KILL after stopwaitsecs, so it is held back while a job may need longer."""
@@ -82,7 +82,7 @@ class LiveHost:
             if launcher and launcher.guard and not self._may_be_stopped(process, launcher, activity):
                 self._hold_back(process, activity)
                 return
-            self.daemon.stop(process)
+            self.supervisord.stop(process)
         if all(proc.age < YOUNG for proc in self.observer.tree.get(pid, [])):
             self.young.add(pid)
         if pid in self.young:
@@ -128,7 +128,7 @@ class LiveHost:
         send(process["pid"], signal.SIGURG)
 
     def add(self, group: str) -> None:
-        self.daemon.add(group)
+        self.supervisord.add(group)
 
     def add_handover(self, group: str, spec: ProgramSpec) -> None:
         """It is loaded with the next look, together with any others."""
@@ -144,14 +144,14 @@ class LiveHost:
         with files.locked("config"), contextlib.suppress(OSError):
             try:
                 files.put(copies)
-                self.daemon.reread()
+                self.supervisord.reread()
                 for group in groups:
-                    self.daemon.add(group)
+                    self.supervisord.add(group)
             finally:
                 files.put(dict.fromkeys(copies))
 
     def remove(self, group: str) -> bool:
-        return self.daemon.remove(group)
+        return self.supervisord.remove(group)
 
     def killed(self, config: Config) -> list[str]:
         """A sentence on each process that Supervisor killed as it was stopped."""

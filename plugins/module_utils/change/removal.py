@@ -9,9 +9,9 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..host import files, logs, memory, system
+from ..host import files, logs, packages, saved_state, services
 from ..host.config import load
-from ..host.daemon import Daemon
+from ..host.supervisord import Supervisord
 from ..model import paths
 from ..model.app import App
 from ..model.manifest import Manifest
@@ -26,7 +26,7 @@ def remove_slots(programs: Iterable[str]) -> None:
 
 def remove_remains(app: str, with_logs_of: Manifest | None) -> None:
     shutil.rmtree(f"{paths.RECORDS}/{app}", ignore_errors=True)
-    memory.forget(app)
+    saved_state.remove(app)
     if with_logs_of:
         _remove_logs(with_logs_of["app"])
 
@@ -45,13 +45,13 @@ def uninstall() -> list[str]:
     """Remove the shared files, unless an app still needs them. Supervisor goes on, with its packaged unit."""
     if files.manifests():
         return []
-    system.retire([paths.WATCHDOG, paths.DRAIN_UNIT])
+    services.retire([paths.WATCHDOG, paths.DRAIN_UNIT])
     files.put(dict.fromkeys(file["path"] for file in files.everything() if ownership(file["path"], file["text"])[0]))
-    system.start([], units_changed=True)
-    daemon = Daemon(load()) if "supervisor" in system.installed() else None
-    if daemon and daemon.answers():
-        _unload_watchdog(daemon)
-    for folder in (paths.RECORDS, paths.SLOTS, paths.MEMORY, paths.CODE):
+    services.start([], units_changed=True)
+    supervisord = Supervisord(load()) if "supervisor" in packages.installed() else None
+    if supervisord and supervisord.answers():
+        _unload_watchdog(supervisord)
+    for folder in (paths.RECORDS, paths.SLOTS, paths.SAVED_STATE, paths.CODE):
         shutil.rmtree(folder, ignore_errors=True)
     for folder in (paths.MANIFESTS, paths.STATE, paths.SCRIPTS, paths.LIB, paths.LOGS, os.path.dirname(paths.DROP_IN)):
         with contextlib.suppress(OSError):  # not empty
@@ -59,8 +59,8 @@ def uninstall() -> list[str]:
     return [f"kept the copies of adopted files in {paths.ADOPTED}"] if os.path.isdir(paths.ADOPTED) else []
 
 
-def _unload_watchdog(daemon: Daemon) -> None:
-    while own := [process for process in daemon.processes() if process["group"] == paths.WATCHDOG]:
-        daemon.stop(own[0])
-        daemon.remove(paths.WATCHDOG)
+def _unload_watchdog(supervisord: Supervisord) -> None:
+    while own := [process for process in supervisord.processes() if process["group"] == paths.WATCHDOG]:
+        supervisord.stop(own[0])
+        supervisord.remove(paths.WATCHDOG)
         time.sleep(0.05)

@@ -8,10 +8,10 @@ import time
 
 from ..host import accounts, files
 from ..host.config import load
-from ..host.daemon import SHUTDOWN_LOCK, Daemon, DaemonDown
 from ..host.observer import Observer
 from ..host.procs import marked_processes
 from ..host.records import RecordFolder
+from ..host.supervisord import SHUTDOWN_LOCK, Supervisord, SupervisordDown
 from ..model.activity import ProcessState
 from ..model.record import BACKGROUND_LIMIT, IN_ATTEMPT
 from .live_host import LiveHost
@@ -22,10 +22,10 @@ CLOSING = 15  # seconds that a machine waits for dead attempts to be closed, as 
 def shut_down(machine_stops: bool) -> None:
     """After a crash of supervisord its workers finish by themselves, and only a machine that stops waits for them."""
     config = load()
-    with files.locked(SHUTDOWN_LOCK), contextlib.suppress(DaemonDown):
-        daemon = Daemon(config)
-        _stop_all(LiveHost(daemon, "", []))
-        daemon.shutdown()
+    with files.locked(SHUTDOWN_LOCK), contextlib.suppress(SupervisordDown):
+        supervisord = Supervisord(config)
+        _stop_all(LiveHost(supervisord, "", []))
+        supervisord.shutdown()
     while machine_stops and _jobs_run():
         time.sleep(0.2)
     deadline = time.monotonic() + CLOSING
@@ -45,7 +45,7 @@ def _stop_all(host: LiveHost) -> None:
             if host.observer.launcher(process):
                 host.stop(process)
             elif process["state"] != ProcessState.STOPPING:
-                host.daemon.stop(process)
+                host.supervisord.stop(process)
         host.pause(time.monotonic() - began)
 
 

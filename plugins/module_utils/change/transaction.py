@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from ..host import files, incidents, logs
+from ..host import files, incidents, logs, masking
 from ..host.config import Config
-from ..host.daemon import Daemon
 from ..host.prepare import prepare_app
+from ..host.supervisord import Supervisord
 from ..model import paths
 from ..model.change import AppChange, Change, Expectation, Failure, Operation, app_files, failure_of, replaces_all
 from ..model.enums import TextEnum
@@ -48,7 +48,7 @@ class Transaction:
         self.taken, adopted = adoption.take_over(config, change["adopt"], adopted_earlier)
         self.journal.adopted.update(adopted)
         self.originals = [file for file in map(files.read, self.taken) if file]
-        self.hidden = logs.secrets(self.before["app"]) if self.before else []
+        self.hidden = masking.secrets(self.before["app"]) if self.before else []
         self.direction = Direction.FORWARD
         self.wanted: dict[str, File | None] = {}
         self.rollouts: list[Rollout] = []
@@ -95,7 +95,7 @@ class Transaction:
 
     def _goals(self) -> Iterator[Goal]:
         change, manifest = self.change, files.manifest(self.name)
-        self.hidden += logs.secrets(manifest["app"]) if manifest else []
+        self.hidden += masking.secrets(manifest["app"]) if manifest else []
         restart = change["operation"] == Operation.RESTART
         groups = groups_of(manifest["programs"].values()) if manifest else {}
         updated = [name for name in groups if paths.program_of_group(name) in change["updates"]]
@@ -182,9 +182,9 @@ class Transaction:
         }
         return {file["path"]: file for file in app_files(change, previous, self.run["template"])} if updates else {}
 
-    def finish(self, daemon: Daemon | None) -> None:
-        if daemon and self.direction == Direction.FORWARD and (groups := self._unmanaged_groups()):
-            self.notes += [f"{self.name}: {note}" for note in adoption.clear_away(groups, daemon)]
+    def finish(self, supervisord: Supervisord | None) -> None:
+        if supervisord and self.direction == Direction.FORWARD and (groups := self._unmanaged_groups()):
+            self.notes += [f"{self.name}: {note}" for note in adoption.clear_away(groups, supervisord)]
         if replaces_all(self.change):
             manifest = files.manifest(self.name)
             removal.remove_slots(set(self.journal.programs) - set(manifest["programs"] if manifest else []))

@@ -8,8 +8,8 @@ import signal
 import time
 from dataclasses import dataclass, field
 
-from ..host.daemon import Daemon
 from ..host.procs import Proc, process_groups, send
+from ..host.supervisord import Supervisord
 from ..model.activity import AT_REST, Process, ProcessState
 from ..model.invocation import daemon_invocation
 
@@ -64,8 +64,8 @@ def runs_daemon(leader: int, tree: Tree) -> bool:
 
 
 class UnmanagedStopper:
-    def __init__(self, daemon: Daemon) -> None:
-        self.daemon = daemon
+    def __init__(self, supervisord: Supervisord) -> None:
+        self.supervisord = supervisord
         self.leaving: dict[tuple[str, str], Leaving] = {}
         self.exits: set[tuple[str, str, int]] = set()
         self.awaited: set[int] = set()
@@ -101,7 +101,7 @@ class UnmanagedStopper:
         elif process["state"] in AT_REST:
             return self._sweep(state, tree) if state.daemon else not state.left(tree)
         elif not process["pid"]:
-            self.daemon.stop(process)
+            self.supervisord.stop(process)
         elif state.daemon:
             self._stop_daemon(process, state, tree)
             return False
@@ -115,7 +115,7 @@ class UnmanagedStopper:
         state.groups.update(family(process["pid"], tree))
         busy = any(proc.pid in other.awaited for other in self.leaving.values() for proc in other.left(tree))
         if process["state"] != ProcessState.STOPPING and not busy:
-            self.daemon.stop(process)
+            self.supervisord.stop(process)
 
     def _sweep(self, state: Leaving, tree: Tree) -> bool:
         """True once nothing is left that could hold a port. A shell in front of a daemon ends without it."""
@@ -138,7 +138,7 @@ class UnmanagedStopper:
                 groups = family(leader, process_groups())
             working = _working(groups)
             if not working and any(proc.pid == leader for proc in groups[leader]):
-                self.daemon.stop(process)
+                self.supervisord.stop(process)
                 for group in groups:
                     send(-group, signal.SIGKILL)
             looping = {proc.pid for proc in working if proc.in_loop}

@@ -6,7 +6,7 @@ import errno
 import os
 from collections.abc import Callable
 
-from ..host import files, system
+from ..host import accounts, files, packages, services
 from ..host.config import Config, load
 from ..host.prepare import prepare_all, prepare_app
 from ..model import paths
@@ -23,7 +23,7 @@ def write(change: Change, waiting: Callable[[str], None]) -> tuple[list[Transact
         if not ownership(old["path"], old["text"])[0]:
             raise StokerError(f"{old['path']} exists and was not written by the collection. Rename it.")
     had_code = os.path.isdir(paths.CODE)
-    system.install(change["packages"], waiting)
+    packages.install(change["packages"], waiting)
     prepare_all()
     config, owned = load(), files.by_app()
     transactions: list[Transaction] = []
@@ -33,7 +33,7 @@ def write(change: Change, waiting: Callable[[str], None]) -> tuple[list[Transact
     _refuse_clashes(change, config)
     try:
         for manifest in filter(None, (app["manifest"] for app in change["apps"])):
-            system.create_user(manifest["app"]["user"])
+            accounts.create_user(manifest["app"]["user"])
             prepare_app(manifest)
         _refuse_unloadable(transactions)
         changed = files.put(
@@ -44,8 +44,8 @@ def write(change: Change, waiting: Callable[[str], None]) -> tuple[list[Transact
     finally:
         prepare_all()  # by the manifests that are now on disk, new or old
     if any(path.startswith(paths.CODE) for path in changed) and had_code:
-        system.renew_watchdog()
-    system.start(change["services"], units_changed=any(path.startswith(paths.UNITS) for path in changed))
+        services.renew_watchdog()
+    services.start(change["services"], units_changed=any(path.startswith(paths.UNITS) for path in changed))
     return transactions, config
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import grp
 import os
 import pwd
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 from ..model import paths
 from ..model.boot import ClosedFolder
 from ..model.survey import Account, LogFolder
+from .system import run
 
 LOG_MODE = 0o750
 READ, WRITE, ENTER = 4, 2, 1
@@ -69,3 +71,12 @@ def log_folder(folder: str, who: Account | None, app_path: str) -> LogFolder:
         writable.append(app_path)
     readable = all(rights(who, parent) & ENTER for parent in parents) and (ours or bool(rights(who, path) & READ))
     return {"writable_at": next(iter(writable), None), "readable": readable, "ours": ours, "ready": ready or not ours}
+
+
+def create_user(name: str) -> None:
+    if not account(name):
+        try:
+            group = ["--gid", str(grp.getgrnam(name).gr_gid)]
+        except KeyError:
+            group = ["--user-group"]
+        run("useradd", "--system", "--create-home", "--home-dir", f"/home/{name}", "--shell", "/bin/bash", *group, name)

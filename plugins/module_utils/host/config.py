@@ -155,7 +155,7 @@ def process_environment(pid: int) -> dict[str, str]:
     return {name: value for name, _, value in (pair.partition("=") for pair in pairs) if name}
 
 
-def daemon_environment(pid: int | None = None) -> dict[str, str]:
+def supervisord_environment(pid: int | None = None) -> dict[str, str]:
     """The environment of the running supervisord, or what a service starts with."""
     try:
         found = process_environment(pid or int(Path("/var/run/supervisord.pid").read_text()))
@@ -170,7 +170,7 @@ def load(
     """The whole config, as it would be with `overlay` written (None: deleted). A bad file does not hide the others."""
     overlay, parsing = overlay or {}, library("options")
     options = parsing.ServerOptions()
-    config = Config(parsing.UnhosedConfigParser(), environment=daemon_environment(pid))
+    config = Config(parsing.UnhosedConfigParser(), environment=supervisord_environment(pid))
     options.here = os.path.dirname(main)
     options.environ_expansions = {f"ENV_{name}": value for name, value in config.environment.items()}
     config.parser.expansions = options.environ_expansions

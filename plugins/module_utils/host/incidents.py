@@ -6,15 +6,15 @@ import time
 from collections.abc import Iterable
 
 from ..model.record import Incident
-from . import memory
-from .memory import Topic
+from . import saved_state
+from .saved_state import Topic
 
 KEPT = 24 * 3600
 MOST = 50
 
 
 def read(app: str) -> list[Incident]:
-    found: list[Incident] = memory.recall(app, Topic.INCIDENTS) or []
+    found: list[Incident] = saved_state.load(app, Topic.INCIDENTS) or []
     return [incident for incident in found if incident["time"] > time.time() - KEPT]
 
 
@@ -24,7 +24,7 @@ def add(app: str, new: Iterable[Incident]) -> None:
     for incident in new:
         earlier = kept.pop(_key(incident), None)
         kept[_key(incident)] = {**incident, "count": 1 + (earlier["count"] if earlier else 0)}
-    memory.remember(app, Topic.INCIDENTS, list(kept.values())[-MOST:], on_disk=True)
+    saved_state.save(app, Topic.INCIDENTS, list(kept.values())[-MOST:], on_disk=True)
 
 
 def _key(incident: Incident) -> tuple[object, ...]:

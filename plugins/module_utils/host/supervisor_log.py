@@ -1,4 +1,4 @@
-"""Read from Supervisor's own log how each process has ended. The daemon keeps no count."""
+"""Read from Supervisor's own log how each process has ended. supervisord keeps no count."""
 
 from __future__ import annotations
 

@@ -1,65 +1,114 @@
-"""Which main file each running supervisord has read."""
+"""The running supervisord, through its XML-RPC interface. No call here waits for a process."""
 
 from __future__ import annotations
 
-import os
-from getopt import GetoptError, gnu_getopt
+import contextlib
+import http.client
+import resource
+import socket
+import xmlrpc.client
+from typing import Any
 
-from .config import process_environment
-from .procs import Proc, process_groups
+from ..model import paths
+from ..model.activity import Process, ProcessState
+from ..model.errors import StokerError
+from .config import Config, explain, library
 
-SHORT_OPTIONS = "c:nsu:m:d:l:y:z:e:j:i:q:ka:t"
-LONG_OPTIONS = [
-    *("configuration=", "nodaemon", "silent", "user=", "umask=", "directory=", "logfile=", "logfile_maxbytes="),
-    *("logfile_backups=", "loglevel=", "pidfile=", "identifier=", "childlogdir=", "nocleanup", "minfds="),
-    *("minprocs=", "strip_ansi", "profile_options="),
-]
-SEARCHED = ("supervisord.conf", "etc/supervisord.conf", "/etc/supervisord.conf", "/etc/supervisor/supervisord.conf")
-
-
-def daemons() -> list[Proc]:
-    """This host's, oldest first. Those in its containers are left out."""
-    procs = (proc for members in process_groups().values() for proc in members)
-    named = (proc for proc in procs if proc.name.startswith(("supervisord", "python")) and _from_script(proc.words))
-    return sorted((proc for proc in named if _shares_our_namespace(proc)), key=lambda proc: proc.started)
-
-
-def main_files() -> dict[str, int]:
-    """With the id of its daemon. Only root's count, as the file says whom to run an app as."""
-    found: dict[str, int] = {}
-    for proc in (proc for proc in daemons() if proc.uid() == 0):
-        folders = [proc.directory(), process_environment(proc.pid).get("PWD")]  # it may have moved since its start
-        if path := main_file(proc.words, list(filter(None, folders)) or ["/"]):
-            found.setdefault(path, proc.pid)
-    return found
+# Faults that mean a process or group got to the wanted state, or left it, by itself; the next look decides again.
+OVERTAKEN = (
+    "ALREADY_STARTED",
+    "NOT_RUNNING",
+    "ALREADY_ADDED",
+    "STILL_RUNNING",
+    "SPAWN_ERROR",
+    "NO_FILE",
+    "NOT_EXECUTABLE",
+)
+PATIENCE = 120
+SHUTDOWN_LOCK = "shutdown"  # held while systemd stops Supervisor
 
 
-def main_file(words: list[str], folders: list[str]) -> str | None:
-    """What supervisord finds, when it is started with these words in one of these folders."""
-    script, *arguments = _from_script(words)
-    try:
-        options = gnu_getopt(arguments, SHORT_OPTIONS, LONG_OPTIONS)[0]
-    except GetoptError:
-        return None
-    given = [value for option, value in options if option in ("-c", "--configuration")]
-    prefix = os.path.dirname(os.path.dirname(script))
-    names = given[-1:] or [*(os.path.join(prefix, name) for name in reversed(SEARCHED[:2])), *SEARCHED]
-    candidates = (os.path.normpath(os.path.join(folder, name)) for name in names for folder in folders)
-    return next(filter(os.path.isfile, candidates), None)
+class SupervisordDown(StokerError):
+    """Supervisor does not answer, or is on its way down."""
 
 
-def _from_script(words: list[str]) -> list[str]:
-    """A command line without the interpreter and its options; empty unless it is supervisord's."""
-    for index, word in enumerate(words):
-        if os.path.basename(word) in ("supervisord", "supervisord.py", "supervisor.supervisord"):
-            return words[index:]
-        if index and not word.startswith("-"):
-            break
-    return []
+class Supervisord:
+    def __init__(self, config: Config) -> None:
+        def setting(key: str) -> str | None:
+            found: str | None = config.parser.get("supervisorctl", key, fallback=None)
+            return found
 
+        socket.setdefaulttimeout(PATIENCE)
+        url = setting("serverurl") or "unix:///var/run/supervisor.sock"
+        self._transport = library("xmlrpc").SupervisorTransport(setting("username"), setting("password"), url)
+        self._methods = xmlrpc.client.ServerProxy("http://127.0.0.1", self._transport).supervisor
 
-def _shares_our_namespace(proc: Proc) -> bool:
-    try:
-        return os.readlink(f"/proc/{proc.pid}/ns/pid") == os.readlink("/proc/self/ns/pid")
-    except OSError:
+    def _call(self, method: str, *arguments: Any) -> Any:
+        try:
+            return getattr(self._methods, method)(*arguments)
+        except xmlrpc.client.Fault as fault:
+            if fault.faultString.startswith(OVERTAKEN):
+                return None
+            if fault.faultString.startswith("SHUTDOWN_STATE"):
+                raise SupervisordDown("Supervisor is shutting down.") from None
+            raise StokerError(f"Supervisor refused {method}: {explain(ValueError(fault.faultString))}") from None
+        except (OSError, http.client.HTTPException, xmlrpc.client.ProtocolError) as error:
+            self._transport.connection = None
+            raise SupervisordDown(f"Supervisor does not answer ({type(error).__name__}).") from None
+
+    def answers(self) -> bool:
+        with contextlib.suppress(StokerError):
+            return bool(self._call("getState")["statename"] == "RUNNING")
         return False
+
+    def processes(self) -> list[Process]:
+        return [
+            {
+                "group": info["group"],
+                "name": info["name"],
+                "state": ProcessState(info["statename"]),
+                "pid": info["pid"],
+                "started": info["start"],
+                "log": info["stdout_logfile"],
+            }
+            for info in self._call("getAllProcessInfo")
+        ]
+
+    def reread(self) -> set[str]:
+        """Read the files again, which touches no process, and name the groups that differ from them."""
+        return {name for names in self._call("reloadConfig")[0] for name in names}
+
+    def add(self, group: str) -> None:
+        self._call("addProcessGroup", group)
+
+    def remove(self, group: str) -> bool:
+        return bool(self._call("removeProcessGroup", group))
+
+    def start(self, process: Process) -> None:
+        self._call("startProcess", f"{process['group']}:{process['name']}", False)
+
+    def stop(self, process: Process) -> None:
+        self._call("stopProcess", f"{process['group']}:{process['name']}", False)
+
+    def ensure(self, group: str) -> None:
+        """Load and start a group, unless it runs."""
+        self.add(group)
+        self._call("startProcessGroup", group, False)
+
+    def shutdown(self) -> None:
+        self._call("shutdown")
+
+    def pid(self) -> int:
+        return int(self._call("getPID"))
+
+    def descriptors(self) -> int | None:
+        """Its limit on open files, if it is lower than it could and should be."""
+        soft, hard = resource.prlimit(self.pid(), resource.RLIMIT_NOFILE)
+        return soft if soft < min(hard, paths.DESCRIPTORS) else None
+
+    def raise_descriptors(self) -> None:
+        """The drop-in's limit counts from the next start; this one counts now."""
+        if self.descriptors():
+            pid = self.pid()
+            hard = resource.prlimit(pid, resource.RLIMIT_NOFILE)[1]
+            resource.prlimit(pid, resource.RLIMIT_NOFILE, (min(hard, paths.DESCRIPTORS), hard))

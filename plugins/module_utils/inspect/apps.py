@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 from typing import Any, cast
 
-from ..host import accounts, files, memory
-from ..host.memory import Topic
+from ..host import accounts, files, saved_state
 from ..host.php import Runtime, find_php, runtime
+from ..host.saved_state import Topic
 from ..model import paths
 from ..model.app import App, Worker, php_ini_of, programs_by_name
 from ..model.boot import Boot
@@ -62,7 +62,7 @@ def inspect_app(app: App, request: Inspection, inherited: dict[str, str], may_bo
         "scheduler_log": bool(who and os.path.exists(log) and os.stat(log).st_uid == who["uid"]),
         "foreign_cron": foreign_cron(app["path"]) if app["scheduler"] else [],
         "changed_environment": _changed_environment(app),
-        "measured": (measured := memory.recall(app["name"], Topic.MEASURED)) and current(measured, time.time()),
+        "measured": (measured := saved_state.load(app["name"], Topic.MEASURED)) and current(measured, time.time()),
         "boot": {},
         "worker_boots": {},
     }

@@ -10,9 +10,9 @@ from collections import Counter
 from functools import cache
 from typing import Any
 
-from ..host import accounts, files, supervisord, system, units
+from ..host import accounts, files, supervisord_processes, system, units
 from ..host.config import Config, Origin, Section, complaint, library, load
-from ..host.daemon import Daemon
+from ..host.supervisord import Supervisord
 from ..model import paths
 from ..model.activity import Process
 from ..model.arguments import read_arguments, read_daemon_arguments
@@ -43,14 +43,16 @@ _account = cache(accounts.account)
 
 
 def discover(request: AuditRequest) -> Discovery:
-    running = {} if request["config"] else supervisord.main_files()
+    running = {} if request["config"] else supervisord_processes.main_files()
     found: Discovery = {
         "config": _main_file(request["config"] or next(iter(running), None)),
         "answers": False,
         "stop_limit": None,
         "programs": [],
         "installations": [],
-        "unparsed": [unparsed.entry(path, Origin(path, 1), UnparsedCause.OTHER_DAEMON) for path in list(running)[1:]],
+        "unparsed": [
+            unparsed.entry(path, Origin(path, 1), UnparsedCause.OTHER_SUPERVISORD) for path in list(running)[1:]
+        ],
         "taken": [],
         "managed": sorted(filter(None, files.by_app())),
     }
@@ -91,7 +93,7 @@ def _main_file(given: str | None) -> str | None:
     with contextlib.suppress(ImportError):
         if main and library("options"):
             return main
-    if supervisord.daemons():
+    if supervisord_processes.running():
         raise StokerError(
             "supervisord runs, but this Python cannot import it. Set ansible_python_interpreter to its Python."
             if main
@@ -102,12 +104,12 @@ def _main_file(given: str | None) -> str | None:
 
 def _daemon_state(config: Config, main: str) -> tuple[bool, list[Process], set[str], str | None]:
     """Whether it answers, its processes, the groups that differ from their files, and why it refuses the files."""
-    daemon = Daemon(config)
-    if not daemon.answers():
+    supervisord = Supervisord(config)
+    if not supervisord.answers():
         return False, [], set(), complaint(config, main)
-    processes = daemon.processes()
+    processes = supervisord.processes()
     try:
-        return True, processes, daemon.reread(), None
+        return True, processes, supervisord.reread(), None
     except StokerError as error:
         return True, processes, set(), str(error).rpartition("CANT_REREAD: ")[2]
 

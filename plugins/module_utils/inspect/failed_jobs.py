@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ..host import files, logs
+from ..host import files, masking
 from ..host.config import load
 from ..host.php import runtime
 from ..model.errors import StokerError
@@ -32,7 +32,7 @@ def _ask(name: str, script: str, asked: dict[str, Any], inherited: dict[str, str
             f"{name}: the failed jobs cannot be {'read' if finding else 'changed'}: {answer.get('error')}.\n"
             "The status playbook tells whether the app boots and its stores answer."
         )
-    hidden = logs.secrets(manifest["app"])
+    hidden = masking.secrets(manifest["app"])
     for job in result.get("jobs", []):
-        job.update({key: logs.scrub(job[key], hidden)[:SHOWN] for key in ("job", "exception")})
+        job.update({key: masking.scrub(job[key], hidden)[:SHOWN] for key in ("job", "exception")})
     return result

@@ -6,8 +6,8 @@ import json
 import time
 from typing import Any
 
-from ..host import memory
-from ..host.memory import Topic
+from ..host import saved_state
+from ..host.saved_state import Topic
 from ..model.ownership import digest
 from ..model.survey import AppFacts
 from .waiting import add_ages
@@ -19,7 +19,7 @@ class History:
     def __init__(self, app: str, settings: object) -> None:
         """`settings`: what else the job classes may depend on."""
         self.app, self.settings = app, digest(json.dumps(settings, sort_keys=True))
-        known = memory.recall(app, Topic.JOB_CLASSES)
+        known = saved_state.load(app, Topic.JOB_CLASSES)
         self.known: dict[str, Any] = (
             known if known and known["settings"] == self.settings else {"hash": "", "routes": []}
         )
@@ -33,10 +33,10 @@ class History:
         code = boot.get("code", {}).get("hash")
         if code and "jobs" in boot:
             found = {key: boot[key] for key in JOB_FACTS}
-            memory.remember(self.app, Topic.JOB_CLASSES, {**found, "hash": code, "settings": self.settings})
+            saved_state.save(self.app, Topic.JOB_CLASSES, {**found, "hash": code, "settings": self.settings})
         elif code == self.known["hash"]:
             boot.update({key: self.known[key] for key in JOB_FACTS})
         if "queues" in boot or "other_queues" in boot or facts["worker_boots"]:
-            earlier = memory.recall(self.app, Topic.WAITING) or {}
+            earlier = saved_state.load(self.app, Topic.WAITING) or {}
             later = add_ages([facts["boot"], *facts["worker_boots"].values()], earlier, time.time())
-            memory.remember(self.app, Topic.WAITING, later)
+            saved_state.save(self.app, Topic.WAITING, later)

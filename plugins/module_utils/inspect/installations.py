@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple, cast
 
-from ..host import accounts, system
+from ..host import accounts, resources
 from ..host.php import Runtime, find_php
 from ..model import paths
 from ..model.app import App
@@ -104,7 +104,7 @@ class Installations:
     def inspect(self) -> list[Installation]:
         """All of them, in the order of their indexes. Only those added since the last call are booted."""
         new = [key for key in self.uses if key not in self.inspected]
-        with ThreadPoolExecutor(system.cores() + 1) as pool:
+        with ThreadPoolExecutor(resources.cores() + 1) as pool:
             self.inspected.update(zip(new, pool.map(self._inspect, new), strict=True))
         return list(self.inspected.values())
 

@@ -7,14 +7,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import cast
 
-from ..host import files, incidents, supervisor_log, system
+from ..host import files, incidents, other_supervisors, packages, resources, services, supervisor_log, system
 from ..host.config import Config, Section, load
-from ..host.daemon import Daemon
 from ..host.observer import Observer
 from ..host.php import release_at
 from ..host.prepare import is_unprepared
 from ..host.records import RecordFolder
 from ..host.supervisor_log import Endings
+from ..host.supervisord import Supervisord
 from ..model import paths
 from ..model.activity import DAEMON_AGE, Activity, Process
 from ..model.errors import StokerError
@@ -64,16 +64,16 @@ def found_files(manifests: dict[str, Manifest]) -> dict[str, FoundFile]:
 
 def _survey(request: Inspection) -> tuple[Survey, Config | None]:
     name, supported = system.release()
-    packages = system.installed() if supported else []
-    config = load() if "supervisor" in packages else None
+    present = packages.installed() if supported else []
+    config = load() if "supervisor" in present else None
     manifests = files.manifests()
     installed = [manifests[name] for name in request["installed"] if name in manifests]
     boots = [(app, True) for app in request["apps"]] + [(each["app"], each["inspect"]) for each in installed]
     apps = [app for app, _ in boots]
     inherited = config.environment if config else {"PATH": paths.PATH}
-    with ThreadPoolExecutor(system.cores() + 1) as pool:  # the rest is read while the apps boot
+    with ThreadPoolExecutor(resources.cores() + 1) as pool:  # the rest is read while the apps boot
         facts = {app["name"]: pool.submit(inspect_app, app, request, inherited, boot) for app, boot in boots}
-        services, unit_stale = system.services() if supported else ({}, False)
+        states, unit_stale = services.states() if supported else ({}, False)
         found = found_files(manifests)
         changed_meanwhile = files.manifests() != manifests  # a later change shows in the files' fingerprint
         supervisor, on_host = supervisor_facts(config), worker_starts(apps, request)
@@ -86,10 +86,10 @@ def _survey(request: Inspection) -> tuple[Survey, Config | None]:
         "supported": supported,
         "systemd": system.has_systemd(),
         "unit_stale": unit_stale,
-        "cores": system.cores(),
-        "memory": system.memory(),
-        "packages": packages,
-        "services": services,
+        "cores": resources.cores(),
+        "memory": resources.memory(),
+        "packages": present,
+        "services": states,
         "files": found,
         "manifests": {name: without_secrets(manifest) for name, manifest in manifests.items()},
         "deployed_at": {name: at for name, each in manifests.items() if (at := release_at(each["app"]["path"]))},
@@ -113,17 +113,17 @@ def supervisor_facts(config: Config | None) -> SupervisorFacts:
         "others": [],
     }
     if not config:
-        return {**facts, "others": system.other_supervisors(packaged=False)}
+        return {**facts, "others": other_supervisors.signs(packaged=False)}
     facts["foreign"] = [foreign(section) for section in config.foreign]
-    daemon = Daemon(config)
-    if daemon.answers():
-        facts["processes"], facts["descriptors"] = daemon.processes(), daemon.descriptors()
+    supervisord = Supervisord(config)
+    if supervisord.answers():
+        facts["processes"], facts["descriptors"] = supervisord.processes(), supervisord.descriptors()
         try:
-            facts["stale"] = sorted(daemon.reread())
+            facts["stale"] = sorted(supervisord.reread())
         except StokerError as error:
             facts["broken"] = facts["broken"] or [{"file": paths.SUPERVISOR_CONF, "problem": str(error)}]
     else:
-        facts["others"] = system.other_supervisors(packaged=True)
+        facts["others"] = other_supervisors.signs(packaged=True)
     return facts
 
 

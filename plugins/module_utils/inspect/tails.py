@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..host import files, logs
+from ..host import files, logs, masking
 from ..model import paths
 
 
@@ -15,6 +15,6 @@ def tails(request: dict[str, Any]) -> dict[str, list[str]]:
         if manifest := files.manifest(name):
             app = manifest["app"]
             own = logs.files_of(app, programs or paths.program_names(app), scheduler=programs is None)
-            hidden = logs.secrets(app)
+            hidden = masking.secrets(app)
             found.update({path: logs.tail(path, request["lines"], hidden) for path in own})
     return found

@@ -97,7 +97,7 @@ class UnparsedCause(TextEnum):
     BROKEN = "supervisor-config"
     COMMAND_UNREADABLE = "command-unreadable"
     FILE_MISSING = "file-missing"
-    OTHER_DAEMON = "supervisor-second"
+    OTHER_SUPERVISORD = "supervisor-second"
     SCHEDULE_UNREAD = "schedule-unread"
     NO_ANSWER = "not-audited"
 

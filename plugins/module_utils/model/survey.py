@@ -67,7 +67,7 @@ class SupervisorFacts(TypedDict):
     includes_ours: bool
     broken: list[dict[str, str]]  # file and problem
     foreign: list[ForeignProgram]
-    stale: list[str]  # groups whose files differ from what the daemon runs
+    stale: list[str]  # groups whose files differ from what supervisord runs
     processes: list[Process]
     unverified: list[str]  # programs with a process that is still starting, and has not polled yet
     descriptors: int | None

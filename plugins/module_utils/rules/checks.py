@@ -6,7 +6,16 @@ import re
 from collections.abc import Iterator
 
 from ..model.finding import Finding, Scope
-from . import audit_rules, fleet_rules, health_rules, queue_health, unit_rules, worker_health
+from . import (
+    command_rules,
+    fleet_rules,
+    health_rules,
+    queue_health,
+    supervised_rules,
+    unit_rules,
+    unparsed_rules,
+    worker_health,
+)
 from .app_rules import APPS
 from .horizon_rules import HORIZON
 from .host_rules import HOSTS, Host
@@ -21,7 +30,16 @@ from .store_rules import NEIGHBOURS, STORES
 from .unmanaged_rules import check_unmanaged
 from .worker_rules import WORKERS
 
-__all__ = ["audit_rules", "fleet_rules", "health_rules", "queue_health", "unit_rules", "worker_health"]
+__all__ = [
+    "command_rules",
+    "fleet_rules",
+    "health_rules",
+    "queue_health",
+    "supervised_rules",
+    "unit_rules",
+    "unparsed_rules",
+    "worker_health",
+]
 
 RETIRED = ("horizon-balance",)  # an inventory may still ignore it
 WHOLE_HOST = Scope("", "this host")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ..model.audit import FoundProgram
 from ..model.unmanaged import Manager, Unit
-from .audit_rules import GRACEFUL
 from .register import ERROR, UNKNOWN, WARNING, Problem, RuleSet
+from .supervised_rules import GRACEFUL
 
 ENDING = ("once", "stop-when-empty", "stop-when-empty-for", "max-time")
 

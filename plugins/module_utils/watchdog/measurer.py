@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import time
 
-from ..host import memory
-from ..host.memory import Topic
+from ..host import saved_state
+from ..host.saved_state import Topic
 from ..model.figures import Figures, Runs
 from ..model.record import Record
 
@@ -16,7 +16,7 @@ TO_DISK_EVERY = 300
 
 class Measurer:
     def __init__(self, app: str) -> None:
-        self.app, self.figures = app, Figures(**(memory.recall(app, Topic.FIGURES) or {}))
+        self.app, self.figures = app, Figures(**(saved_state.load(app, Topic.FIGURES) or {}))
         self.unsaved = self.not_on_disk = False
         self.saved = self.saved_to_disk = -math.inf
 
@@ -46,8 +46,8 @@ class Measurer:
         now = time.monotonic()
         to_disk = self.not_on_disk and (leaving or now - self.saved_to_disk > TO_DISK_EVERY)
         if to_disk or (self.unsaved and now - self.saved > len(self.figures.rows) / CLASSES_A_SECOND):
-            memory.remember(self.app, Topic.MEASURED, self.figures.measured(int(time.time())), to_disk)
-            memory.remember(self.app, Topic.FIGURES, vars(self.figures), to_disk)
+            saved_state.save(self.app, Topic.MEASURED, self.figures.measured(int(time.time())), to_disk)
+            saved_state.save(self.app, Topic.FIGURES, vars(self.figures), to_disk)
             self.unsaved, self.saved = False, now
         if to_disk:
             self.not_on_disk, self.saved_to_disk = False, now

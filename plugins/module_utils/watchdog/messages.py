@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..host import logs
+from ..host import masking
 from ..model.finding import Finding
 from ..model.text import plain
 from .alerts import CAUSES
@@ -28,7 +28,7 @@ def fault_message(host: str, findings: list[Finding], hidden: list[str]) -> dict
             lines.append(f"Also: {_listed(also)}")
         elif others:
             lines.append(f"And {len(others)} more like it.")
-    return _message([logs.scrub(line, hidden) for line in lines])
+    return _message([masking.scrub(line, hidden) for line in lines])
 
 
 def recovery_message(host: str, told: Mapping[str, list[str]]) -> dict[str, Any]:

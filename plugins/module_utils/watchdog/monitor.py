@@ -9,9 +9,9 @@ import socket
 import time
 from pathlib import Path
 
-from ..host import files, logs, memory
-from ..host.daemon import SHUTDOWN_LOCK
-from ..host.memory import Topic
+from ..host import files, masking, saved_state
+from ..host.saved_state import Topic
+from ..host.supervisord import SHUTDOWN_LOCK
 from ..inspect.assess import assess
 from ..inspect.survey import observe
 from ..model import paths
@@ -24,8 +24,8 @@ from ..model.ownership import fingerprint, marked
 from ..model.survey import Inspection
 from ..rules.resolve import installed_app
 from . import pacing
+from .alert_sender import AlertSender
 from .alerts import AlertState, decide, fault_of, without_backlogs_of_stoppages
-from .courier import Courier
 from .messages import fault_message, recovery_message
 from .metrics import exposition
 from .pacing import LastBoot
@@ -40,7 +40,7 @@ WATCHED_FILES = (".env", "bootstrap/cache/config.php", "storage/framework/down")
 class Monitor:
     def __init__(self) -> None:
         self.script = Path(paths.HEALTH_SCRIPT).read_text(encoding="utf-8")
-        self.courier = Courier()
+        self.sender = AlertSender()
         self.boots: dict[str, LastBoot] = {}
         self.boot_cost = 0.0  # of one app, in the processor's seconds
         self.faults: dict[str, list[Finding]] = {}
@@ -74,7 +74,7 @@ class Monitor:
         self._beat(manifests)
         urls = {each["alert_url"] for each in manifests.values() if each["alert_url"]}
         unsure = [self._alert(url, manifests) for url in urls]
-        self.courier.deliver(urls)
+        self.sender.deliver(urls)
         return any(unsure)
 
     def _observe(self, manifests: dict[str, Manifest]) -> Observation:
@@ -106,16 +106,16 @@ class Monitor:
     def _alert(self, url: str, manifests: dict[str, Manifest]) -> bool:
         apps = [name for name in self.faults if manifests[name]["alert_url"] == url]
         faults = {name: set(map(fault_of, self.faults[name])) for name in apps}
-        states = {name: AlertState(**(memory.recall(name, Topic.ALERTS) or {})) for name in apps}
+        states = {name: AlertState(**(saved_state.load(name, Topic.ALERTS) or {})) for name in apps}
         news, host = decide(states, faults, time.time()), socket.gethostname()
         if news.broken:
-            hidden = [secret for name in news.broken for secret in logs.secrets(manifests[name]["app"])]
+            hidden = [secret for name in news.broken for secret in masking.secrets(manifests[name]["app"])]
             findings = [finding for name in news.broken for finding in self.faults[name]]
-            self.courier.post(url, fault_message(host, findings, hidden))
+            self.sender.post(url, fault_message(host, findings, hidden))
         if news.recovered:
-            self.courier.post(url, recovery_message(host, news.recovered))
+            self.sender.post(url, recovery_message(host, news.recovered))
         for name, state in states.items():
-            memory.remember(name, Topic.ALERTS, vars(state), on_disk=name in (*news.broken, *news.recovered))
+            saved_state.save(name, Topic.ALERTS, vars(state), on_disk=name in (*news.broken, *news.recovered))
         return any(state.untold(faults[name]) or (state.told and not faults[name]) for name, state in states.items())
 
     def _beat(self, manifests: dict[str, Manifest]) -> None:
@@ -123,11 +123,11 @@ class Monitor:
             well = all(self.faults.get(name) == [] for name, each in manifests.items() if each["heartbeat_url"] == url)
             if (
                 well
-                and not self.courier.is_stuck()
+                and not self.sender.is_stuck()
                 and time.monotonic() - self.pinged.get(url, -math.inf) >= HEARTBEAT_EVERY - ROUND
             ):
                 self.pinged[url] = time.monotonic()
-                self.courier.ping(url)
+                self.sender.ping(url)
 
 
 def _monitored() -> dict[str, Manifest]:

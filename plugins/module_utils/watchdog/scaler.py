@@ -8,7 +8,7 @@ from itertools import islice
 from typing import ClassVar
 from weakref import WeakSet
 
-from ..host import system
+from ..host import resources
 from ..host.procs import Proc, read_process, send
 from ..model import paths
 from ..model.program import ProgramSpec
@@ -50,7 +50,7 @@ class Scaler:
 
     def _room(self) -> int:
         """How many more workers fit, if every elastic one on the host grows as large as it may."""
-        free = system.available_memory() - system.memory() * MEGABYTE // FREE_SHARE
+        free = resources.available_memory() - resources.memory() * MEGABYTE // FREE_SHARE
         return (free - sum(each.still_to_take() for each in self.of_host)) // max([self.allowance, *self._sizes()])
 
     def still_to_take(self) -> int:

@@ -149,7 +149,7 @@ class AppWatcher:
             pid = pid_of(name)
             if pid_of(name.removesuffix(".stop")) in self.workers or pid in self.remains.dead:
                 continue
-            if pid and (self._enlist(pid, now, first=name not in self.leftovers) or pid in self.remains.dead):
+            if pid and (self._start_watching(pid, now, first=name not in self.leftovers) or pid in self.remains.dead):
                 continue
             leftovers[name] = self.leftovers.get(name, now)
             kept = KEPT_UNCLOSED if is_unclosed(name) or name.startswith(EVENTS) else KEPT_ENDED
@@ -157,7 +157,7 @@ class AppWatcher:
                 self.folder.remove(name)
         self.leftovers = leftovers
 
-    def _enlist(self, pid: int, now: float, first: bool) -> bool:
+    def _start_watching(self, pid: int, now: float, first: bool) -> bool:
         proc = read_process(pid)
         record = self.folder.record(pid) if proc or first else None
         if record and not proc:

@@ -11,7 +11,7 @@ from ...module_utils.model.arguments import GLOBAL_FLAGS, LISTS, NAMES, NUMBERS
 from ...module_utils.model.carried import Word
 from ...module_utils.model.errors import BadValue
 from ...module_utils.model.invocation import SHELLS
-from ...module_utils.rules.audit_rules import AuditedProgram
+from ...module_utils.rules.audited_program import AuditedProgram
 from ..variables import controls
 from .vars_text import Entry, Reference
 

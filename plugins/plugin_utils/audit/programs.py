@@ -11,7 +11,7 @@ from ...module_utils.model import paths
 from ...module_utils.model.app import App, AppDaemon, Horizon, Worker
 from ...module_utils.model.audit import Discovery, FoundProgram
 from ...module_utils.model.unmanaged import Manager
-from ...module_utils.rules.audit_rules import AuditedProgram
+from ...module_utils.rules.audited_program import AuditedProgram
 from ...module_utils.rules.ordering import Seconds
 from ...module_utils.rules.resolve import LARAVEL_TIMEOUT, Program, resolve, share_database_queues
 from ...module_utils.rules.unmanaged_rules import stop_limit

@@ -11,11 +11,12 @@ from ...module_utils.model.app import Worker
 from ...module_utils.model.audit import Discovery, UnparsedCause, Variable
 from ...module_utils.model.program import Kind
 from ...module_utils.model.unmanaged import NO_LIMIT, Manager, describe, how_to_retire
-from ...module_utils.rules.audit_rules import GRACEFUL, AuditedProgram
+from ...module_utils.rules.audited_program import AuditedProgram
 from ...module_utils.rules.checks import check_app
 from ...module_utils.rules.ordering import Chain
 from ...module_utils.rules.register import ERROR, filter_findings
 from ...module_utils.rules.resolve import LARAVEL_TIMEOUT, resolve
+from ...module_utils.rules.supervised_rules import GRACEFUL
 from ..variables.settings import BadVariables, read_settings
 from .carrying import command_of, lost_controls, set_controls
 from .programs import default_daemon, default_worker

@@ -9,15 +9,18 @@ from ...module_utils.model.audit import Unparsed
 from ...module_utils.model.enums import TextEnum
 from ...module_utils.model.finding import Finding, Scope, Severity
 from ...module_utils.model.unmanaged import Manager
-from ...module_utils.rules.audit_rules import DAEMON_RULES, HAND_WRITTEN, SUPERVISED, UNPARSED, AuditedProgram
+from ...module_utils.rules.audited_program import DAEMON_RULES, AuditedProgram
 from ...module_utils.rules.checks import check_app
+from ...module_utils.rules.command_rules import HAND_WRITTEN
 from ...module_utils.rules.horizon_rules import HORIZON
 from ...module_utils.rules.job_rules import JOBS
 from ...module_utils.rules.ordering import ORDERING, safe_stopwaitsecs
 from ...module_utils.rules.register import filter_findings
 from ...module_utils.rules.resolve import Program
+from ...module_utils.rules.supervised_rules import SUPERVISED
 from ...module_utils.rules.unit_rules import REPEATED, UNITS, AuditedUnit
 from ...module_utils.rules.unmanaged_rules import in_systemds_terms
+from ...module_utils.rules.unparsed_rules import UNPARSED
 
 ROUTING = (JOBS, HORIZON)  # where a job goes depends on all of an app's programs, whoever runs them
 ORDER = (Severity.ERROR, Severity.UNKNOWN, Severity.WARNING)

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils.host import logs
+from plugins.module_utils.host import logs, masking
 
 ODD = "p@ss/w 'r\"d&ü~"
 
@@ -19,20 +19,20 @@ ODD = "p@ss/w 'r\"d&ü~"
     ],
 )
 def test_secrets_are_scrubbed(text, shown):
-    assert logs.scrub(text, ["s3cret-value"]) == shown
+    assert masking.scrub(text, ["s3cret-value"]) == shown
 
 
 def test_secrets_come_from_the_environment_and_from_dotenv(tmp_path):
     (tmp_path / ".env").write_text('APP_NAME=shop\nDB_PASSWORD="two words"\r\nREDIS_PASSWORD=null\nAPI_KEY=abcd # x\n')
     app = {"path": str(tmp_path), "environment": {"A": "1", "B": "hunter2"}, "daemons": [], "workers": []}
-    assert sorted(logs.secrets(app)) == ["abcd", "hunter2", "two words"]
+    assert sorted(masking.secrets(app)) == ["abcd", "hunter2", "two words"]
 
 
 def test_a_dotenv_that_links_to_a_file_of_the_kernels_is_not_read(tmp_path):
     """Some of those, such as /proc/kmsg, never end."""
     with subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env={"API_KEY": "of-another-process"}) as other:
         (tmp_path / ".env").symlink_to(f"/proc/{other.pid}/environ")
-        assert logs.secrets({"path": str(tmp_path), "environment": {}, "daemons": [], "workers": []}) == []
+        assert masking.secrets({"path": str(tmp_path), "environment": {}, "daemons": [], "workers": []}) == []
 
 
 def test_the_tail_of_a_large_log(tmp_path):
@@ -59,24 +59,24 @@ def test_the_tail_of_a_large_log(tmp_path):
     ],
 )
 def test_an_encoded_secret_is_scrubbed(spelling):
-    assert logs.scrub(f"[{spelling}]", [ODD]) == "[********]"
+    assert masking.scrub(f"[{spelling}]", [ODD]) == "[********]"
 
 
 @pytest.mark.parametrize("user", ["a", "ab", "abc"])
 def test_a_secret_inside_a_basic_header(user):
     header = base64.b64encode(f"{user}:{ODD}".encode()).decode()
-    assert re.fullmatch(r"\w{,6}\*{8}.{,4}", logs.scrub(header, [ODD]))
+    assert re.fullmatch(r"\w{,6}\*{8}.{,4}", masking.scrub(header, [ODD]))
 
 
 @pytest.mark.parametrize("kept", [15, 40])
 def test_a_secret_whose_end_was_cut_off(kept):
     secret = "sk_test_" + "0123456789" * 5
-    assert logs.scrub(f"login('{secret[:kept]}...') {secret}", [secret]) == "login('********...') ********"
+    assert masking.scrub(f"login('{secret[:kept]}...') {secret}", [secret]) == "login('********...') ********"
 
 
 def test_passwords_inside_other_values_are_secrets_too(tmp_path):
     (tmp_path / ".env").write_text(
         'DB_URL=mysql://u:a%40bc@db\nAPP_KEY=base64:QUJD\nMAIL_PASS="a\\"bc"\nKEY=\nA=long\n'
     )
-    found = logs.secrets({"path": str(tmp_path), "environment": {}, "daemons": [], "workers": []})
+    found = masking.secrets({"path": str(tmp_path), "environment": {}, "daemons": [], "workers": []})
     assert sorted(found) == ["QUJD", 'a"bc', "a%40bc", "a@bc", "base64:QUJD"]

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils.host import system
+from plugins.module_utils.host import other_supervisors, packages, system
 from plugins.module_utils.model.errors import StokerError
 
 LISTS = "E: Could not get lock /var/lib/apt/lists/lock. It is held by process 7 (apt-get)\nE: Unable to lock directory"
@@ -36,10 +36,10 @@ def install(monkeypatch, *errors):
         error = left.pop(0)
         return subprocess.CompletedProcess(command, 100 * bool(error), "", error)
 
-    monkeypatch.setattr(system, "run", run)
-    monkeypatch.setattr(system, "installed", list)
-    monkeypatch.setattr(system.time, "sleep", lambda _: None)
-    system.install(["cron"], told.append)
+    monkeypatch.setattr(packages, "run", run)
+    monkeypatch.setattr(packages, "installed", list)
+    monkeypatch.setattr(packages.time, "sleep", lambda _: None)
+    packages.install(["cron"], told.append)
     assert left == []
     return told
 
@@ -56,7 +56,7 @@ def test_each_step_waits_for_its_lock(monkeypatch):
 
 
 def test_a_lock_that_is_never_released(monkeypatch):
-    monkeypatch.setattr(system, "APT_PATIENCE", -1)
+    monkeypatch.setattr(packages, "APT_PATIENCE", -1)
     with pytest.raises(StokerError, match=r"process 7 \(apt-get\) holds"):
         install(monkeypatch, LISTS)
 
@@ -79,7 +79,7 @@ def test_another_failure_is_told_without_a_password(monkeypatch):
 )
 def test_other_supervisors(monkeypatch, tmp_path, unit, binary, packaged, signs):
     (tmp_path / "own.service").write_text(unit)
-    monkeypatch.setattr(system, "process_groups", dict)
-    monkeypatch.setattr(system, "BOOT_FILES", [f"{tmp_path}/*.service"])
-    monkeypatch.setattr(system, "PIP_SUPERVISORD", str(tmp_path if binary else tmp_path / "none"))
-    assert [sign.partition(" ")[2] for sign in system.other_supervisors(packaged)] == signs
+    monkeypatch.setattr(other_supervisors, "process_groups", dict)
+    monkeypatch.setattr(other_supervisors, "BOOT_FILES", [f"{tmp_path}/*.service"])
+    monkeypatch.setattr(other_supervisors, "PIP_SUPERVISORD", str(tmp_path if binary else tmp_path / "none"))
+    assert [sign.partition(" ")[2] for sign in other_supervisors.signs(packaged)] == signs

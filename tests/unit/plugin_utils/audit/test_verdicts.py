@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.rules.audit_rules import HAND_WRITTEN, SUPERVISED, UNPARSED
 from plugins.module_utils.rules.checks import ignore_problem
+from plugins.module_utils.rules.command_rules import HAND_WRITTEN
 from plugins.module_utils.rules.register import RULES
+from plugins.module_utils.rules.supervised_rules import SUPERVISED
 from plugins.module_utils.rules.unit_rules import REPEATED, UNITS
+from plugins.module_utils.rules.unparsed_rules import UNPARSED
 from plugins.plugin_utils.audit import output
 
 SECRET = "hunter2"

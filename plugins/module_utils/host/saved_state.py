@@ -1,4 +1,4 @@
-"""What the watchdog and the checks remember of an app, as JSON. Only root can read or write these files.
+"""What the watchdog and the checks save of an app, as JSON. Only root can read or write these files.
 
 The latest is under /run, where a write is cheap and there is room when the disk is full. What must outlast a reboot is
 also on disk.
@@ -26,16 +26,16 @@ class Topic(TextEnum):
 
 
 def _paths(app: str, topic: Topic) -> tuple[str, str]:
-    return f"{paths.RUN}/{app}.{topic}", f"{paths.MEMORY}/{app}.{topic}"
+    return f"{paths.RUN}/{app}.{topic}", f"{paths.SAVED_STATE}/{app}.{topic}"
 
 
-def recall(app: str, topic: Topic) -> Any:
+def load(app: str, topic: Topic) -> Any:
     text = next(filter(None, map(files.text_of, _paths(app, topic))), None)
     return json.loads(text) if text else None
 
 
-def remember(app: str, topic: Topic, value: object, on_disk: bool = False) -> None:
-    """With no room, it is forgotten."""
+def save(app: str, topic: Topic, value: object, on_disk: bool = False) -> None:
+    """With no room, it is not saved."""
     text = json.dumps(value, separators=(",", ":"))
     for path in _paths(app, topic)[: 1 + on_disk]:
         with contextlib.suppress(OSError):
@@ -43,5 +43,5 @@ def remember(app: str, topic: Topic, value: object, on_disk: bool = False) -> No
             files.write({"path": path, "text": text, "mode": 0o600, "owner": "root"})
 
 
-def forget(app: str) -> None:
+def remove(app: str) -> None:
     files.put(dict.fromkeys(path for topic in Topic for path in _paths(app, topic)))

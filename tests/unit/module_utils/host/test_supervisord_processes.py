@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.module_utils.host.supervisord import main_file
+from plugins.module_utils.host.supervisord_processes import main_file
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 
 from ..host import files, incidents, system
 from ..host.config import Config
-from ..host.daemon import SHUTDOWN_LOCK, Daemon, DaemonDown
+from ..host.supervisord import SHUTDOWN_LOCK, Supervisord, SupervisordDown
 from ..model import paths
 from ..model.activity import running_jobs
 from ..model.change import Change, Failure, Operation, Outcome, RunState, failure_of, outcome
@@ -23,30 +23,30 @@ from .rollout import Rollout
 from .transaction import Transaction
 from .writing import explain_os_error
 
-DAEMON_START = 30
+SUPERVISORD_START = 30
 MOST_RESTARTS = 10
 KILLS = (IncidentKind.JOB_KILLED, IncidentKind.POLL_KILLED, IncidentKind.MEMORY_KILLED, IncidentKind.DIED)
 
 
-class Conductor:
+class RolloutRunner:
     def __init__(
         self, change: Change, transactions: list[Transaction], config: Config, tell: Callable[[Outcome], None]
     ) -> None:
         self.change, self.transactions, self.config, self.tell = change, transactions, config, tell
-        self.daemon = Daemon(config)
-        self.host = LiveHost(self.daemon, change["template"], [each.name for each in transactions])
+        self.supervisord = Supervisord(config)
+        self.host = LiveHost(self.supervisord, change["template"], [each.name for each in transactions])
         self.waiting: list[str] = []
         self.pid = 0
 
     def roll_out(self) -> Outcome:
         only_removes = all(app["operation"] == Operation.REMOVE for app in self.change["apps"])
-        idle = only_removes and "supervisor" not in self.change["services"] and not self.daemon.answers()
+        idle = only_removes and "supervisor" not in self.change["services"] and not self.supervisord.answers()
         accident: list[Failure] = []
         try:
             if not idle:
                 self._through_restarts()
             for transaction in self.transactions:
-                transaction.finish(None if idle else self.daemon)
+                transaction.finish(None if idle else self.supervisord)
         except (StokerError, OSError) as error:
             accident = self._after_accident(error)
         notes = [note for each in self.transactions for note in each.notes] + self.waiting
@@ -70,27 +70,27 @@ class Conductor:
                 self._begin(self.transactions)
                 self._step_until_done()
                 return
-            except DaemonDown:
+            except SupervisordDown:
                 if attempt == MOST_RESTARTS:
                     raise
 
     def _connect(self) -> None:
         self.tell(outcome(RunState.WORKING, ["Supervisor is starting or stopping"]))
-        deadline = time.monotonic() + DAEMON_START
-        while (stopping := files.is_locked(SHUTDOWN_LOCK)) or not self.daemon.answers():
+        deadline = time.monotonic() + SUPERVISORD_START
+        while (stopping := files.is_locked(SHUTDOWN_LOCK)) or not self.supervisord.answers():
             if stopping:
-                deadline = time.monotonic() + DAEMON_START
+                deadline = time.monotonic() + SUPERVISORD_START
             elif time.monotonic() > deadline:
                 raise StokerError("Supervisor does not answer. See `supervisorctl status` and /var/log/supervisor.")
             time.sleep(0.02)
-        self.pid = self.daemon.pid()
-        self.daemon.raise_descriptors()
+        self.pid = self.supervisord.pid()
+        self.supervisord.raise_descriptors()
 
     def _begin(self, transactions: list[Transaction]) -> None:
         with files.locked("config"):
-            stale = self.daemon.reread()
+            stale = self.supervisord.reread()
         if not system.has_systemd() and paths.WATCHDOG in self.change["services"]:
-            self.daemon.ensure(paths.WATCHDOG)
+            self.supervisord.ensure(paths.WATCHDOG)
         snapshot = self.host.look()
         for transaction in transactions:
             transaction.begin(stale, self.host, snapshot)
@@ -98,8 +98,8 @@ class Conductor:
     def _step_until_done(self) -> None:
         while True:
             began, snapshot = time.monotonic(), self.host.look()
-            if files.is_locked(SHUTDOWN_LOCK) or self.daemon.pid() != self.pid:
-                raise DaemonDown("Supervisor keeps restarting.")
+            if files.is_locked(SHUTDOWN_LOCK) or self.supervisord.pid() != self.pid:
+                raise SupervisordDown("Supervisor keeps restarting.")
             for transaction in self.transactions:
                 transaction.step(snapshot)
             if failed := [transaction for transaction in self.transactions if transaction.must_go_back]:
@@ -129,10 +129,10 @@ class Conductor:
         self.waiting = []
         with contextlib.suppress(StokerError, OSError):
             self._go_back([transaction for transaction in self.transactions if transaction.can_go_back])
-            if self.daemon.answers():
+            if self.supervisord.answers():
                 self._through_restarts()
                 for transaction in self.transactions:
-                    transaction.finish(self.daemon)
+                    transaction.finish(self.supervisord)
         failure["details"] += [line for transaction in self.transactions for line in self._state_of(transaction)]
         return [failure]
 
@@ -141,7 +141,7 @@ class Conductor:
         if transaction.can_go_back:
             yield f"{name}: the new config is on disk, is not verified and could not be undone."
         try:
-            processes, stale = self.daemon.processes(), self.daemon.reread()
+            processes, stale = self.supervisord.processes(), self.supervisord.reread()
         except StokerError:
             yield f"{name}: Supervisor does not answer. Start it, and run the playbook again."
             return

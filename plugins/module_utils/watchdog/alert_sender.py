@@ -13,8 +13,8 @@ import urllib.request
 from collections.abc import Callable, Collection
 from typing import Any
 
-from ..host import memory
-from ..host.memory import Topic
+from ..host import saved_state
+from ..host.saved_state import Topic
 
 PATIENCE = 10
 FIRST_RETRY, LONGEST_RETRY = 2, 60
@@ -24,12 +24,12 @@ REJECTIONS = (400, 413, 422)  # of this message, which would block all later one
 OUTBOX = "_outbox"  # no app can have this name
 
 
-class Courier:
+class AlertSender:
     """Messages wait on disk until they are delivered, in their order. A URL is a secret, and is never logged."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.outbox: dict[str, list[Any]] = memory.recall(OUTBOX, Topic.ALERTS) or {}
+        self.outbox: dict[str, list[Any]] = saved_state.load(OUTBOX, Topic.ALERTS) or {}
         self.busy: set[str] = set()
         self.failing_since: dict[str, float] = {}
 
@@ -81,7 +81,7 @@ class Courier:
         self.failing_since.pop(url, None)
 
     def _save(self) -> None:
-        memory.remember(OUTBOX, Topic.ALERTS, {url: each for url, each in self.outbox.items() if each}, on_disk=True)
+        saved_state.save(OUTBOX, Topic.ALERTS, {url: each for url, each in self.outbox.items() if each}, on_disk=True)
 
 
 def _request(url: str, body: bytes | None, what: str, may_drop: bool = False) -> bool:

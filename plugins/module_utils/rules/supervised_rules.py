@@ -1,16 +1,12 @@
-"""The rules that only the audit has: what can be wrong with a hand-written program, and never with a generated one."""
+"""The audit's rules about a hand-written program's section in Supervisor's config."""
 
 from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from ..model.audit import Discovery, FoundProgram, Installation, Unparsed, UnparsedCause
-from ..model.unmanaged import Manager
-from .config_advice import config_advice
-from .register import ERROR, UNKNOWN, WARNING, Problem, RuleSet, suggest
-from .resolve import Program, ResolvedApp
+from .audited_program import AuditedProgram
+from .register import ERROR, WARNING, Problem, RuleSet, suggest
 
 ENOUGH_RETRIES = 30  # retry n waits n seconds, so these outlast an outage of nearly eight minutes
 GRACEFUL = ("TERM", "QUIT", "INT")
@@ -21,113 +17,7 @@ KEYS = (
     *("redirect_stderr", "directory", "umask", "serverurl"),
     *(f"{stream}_{key}" for stream in ("stdout", "stderr") for key in LOG_KEYS),
 )
-
-
-@dataclass
-class AuditedProgram:
-    """One program, ready to be checked."""
-
-    found: FoundProgram
-    installation: Installation
-    resolved: ResolvedApp  # the app, with the programs that run it in the same way
-    program: Program
-    host: Discovery
-
-    @property
-    def options(self) -> dict[str, str]:
-        return self.found["arguments"]["options"]
-
-    @property
-    def noun(self) -> str:
-        return "daemon" if self.found["daemon"] else "worker"
-
-
-HAND_WRITTEN = RuleSet[AuditedProgram]()  # whatever starts the worker
 SUPERVISED = RuleSet[AuditedProgram]()
-UNPARSED = RuleSet[Unparsed]()
-# The rules that hold for a daemon. The others are about queues and jobs.
-DAEMON_RULES = (
-    *("root-user", "command-invalid", "autorestart", "wrapper-parent", "log-shared", "log-writable", "release-pinned"),
-    *("start-retries", "systemd-stop-limit", "running-differs", "supervisor-down", "key-unknown", "line-folded"),
-    *("section-repeated", "user-missing", "php-missing", "not-deployed", "path-closed", "php-version", "boot-failed"),
-    *("storage-unwritable", "daemon-command"),
-)
-
-
-@HAND_WRITTEN.rule("root-user", ERROR, ignorable=False)
-def root_user(audited: AuditedProgram) -> Iterator[Problem]:
-    if audited.found["root"]:
-        owner, manager = audited.installation["user"], audited.found["manager"]
-        edit = {Manager.SUPERVISOR: "write user=", Manager.SYSTEMD: "write User="}.get(manager, "have cron run it as ")
-        named = "user" in audited.found["keys"] or manager in (Manager.CRON, Manager.SCHEDULE)
-        yield Problem(
-            "it runs as root." if named else "no user is set, so it runs as root.",
-            f"{'The app' if audited.found['daemon'] else 'Every job'} runs as root, "
-            "and leaves files that the web server cannot write.",
-            f"{edit[0].upper()}{edit[1:]}{owner}."
-            if owner
-            else f"Give the app's storage to a non-root account, and {edit}NAME.",
-            key="user",
-        )
-
-
-@HAND_WRITTEN.rule("not-booted", UNKNOWN)
-def not_booted(audited: AuditedProgram) -> Iterator[Problem]:
-    facts, declared = audited.installation["facts"], audited.found["declared"]
-    if facts["deployed"] and facts["php"] and not facts["boot"] and not (declared and declared["retry_after"]):
-        harm = "Its retry_after and its jobs' timeouts are not known, so a job may run twice."
-        if audited.installation["user"]:
-            yield Problem("the app was not booted.", harm, "Leave queue_workers_inspect on, and name a real user.")
-        else:
-            what = "the app was not booted: it belongs to root, and app code is never run as root."
-            yield Problem(what, harm, "Give the app's storage to a non-root account, and audit again.", key="user")
-
-
-@HAND_WRITTEN.rule("command-invalid", ERROR)
-def command_invalid(audited: AuditedProgram) -> Iterator[Problem]:
-    problems = audited.found["arguments"]["problems"]
-    if audited.found["command"] == "horizon":
-        problems = problems + [f"horizon has no --{name}" for name in audited.options if not name.startswith("env")]
-    for problem in dict.fromkeys(problems):
-        yield Problem(
-            f"the command is wrong: {problem}.",
-            f"The {audited.noun} exits at each start, or runs without the setting that was meant.",
-            "Write it as php /path/to/artisan COMMAND [CONNECTION] --option=value ...",
-            key="command",
-        )
-
-
-@HAND_WRITTEN.rule("worker-once", ERROR)
-def worker_once(audited: AuditedProgram) -> Iterator[Problem]:
-    if "once" in audited.options:
-        yield Problem(
-            "--once enforces no timeout, and handles no stop signal.",
-            "A slow job runs twice, and each stop kills the running job half way.",
-            "Remove --once. For a new process after each job, write --max-jobs=1.",
-            key="command",
-        )
-
-
-@HAND_WRITTEN.rule("queue-listen", ERROR)
-def queue_listen(audited: AuditedProgram) -> Iterator[Problem]:
-    if audited.found["command"] == "queue:listen":
-        yield Problem(
-            "queue:listen dies at once on a stop signal.",
-            "Its running job is killed half way, or goes on with nothing to watch it.",
-            "Write queue:work, and restart it at each deploy.",
-            key="command",
-        )
-
-
-@HAND_WRITTEN.rule("horizon-work", WARNING)
-def horizon_work(audited: AuditedProgram) -> Iterator[Problem]:
-    if audited.found["command"] == "horizon:work":
-        yield Problem(
-            "horizon:work is run directly, without Horizon's master.",
-            "horizon:terminate does not reach it, and without --tries it retries a failing job for ever.",
-            "Write horizon or queue:work.",
-            key="command",
-        )
 
 
 @SUPERVISED.rule("autorestart", ERROR)
@@ -206,17 +96,6 @@ def log_writable(audited: AuditedProgram) -> Iterator[Problem]:
                 f"Move {log['key']} to a folder that only root can write, such as /var/log/supervisor.",
                 key=log["key"],
             )
-
-
-@HAND_WRITTEN.rule("release-pinned", WARNING)
-def release_pinned(audited: AuditedProgram) -> Iterator[Problem]:
-    if (current := audited.installation["current"]) and not audited.found["declared"]:
-        yield Problem(
-            f"{audited.installation['path']} is one release.",
-            f"The {audited.noun} stays on old code after a deploy, and cannot start once that release is deleted.",
-            f"Write {current} in its place, in the command and its working directory.",
-            key="command",
-        )
 
 
 @SUPERVISED.rule("start-retries", WARNING)
@@ -300,66 +179,4 @@ def section_repeated(audited: AuditedProgram) -> Iterator[Problem]:
             f"this section is also in {location['file']}, line {location['line']}.",
             "Supervisor merges them into one program, and the later value of each key wins.",
             "Give each its own name, or delete one.",
-        )
-
-
-# All that can be said of a program or file that was not understood.
-
-
-@UNPARSED.rule("supervisor-config", ERROR, ignorable=False)
-def broken(entry: Unparsed) -> Iterator[Problem]:
-    if entry["why"] == UnparsedCause.BROKEN:
-        yield Problem(
-            f"Supervisor cannot load this: {entry['detail']}.",
-            "It takes no change now, and at the next boot neither it nor any program would start.",
-            config_advice(entry["detail"]),
-        )
-
-
-@UNPARSED.rule("command-unreadable", UNKNOWN)
-def command_unreadable(entry: Unparsed) -> Iterator[Problem]:
-    if entry["why"] == UnparsedCause.COMMAND_UNREADABLE:
-        how = "through a script, a container, a shell variable or another unknown form"
-        yield Problem(
-            f"it seems to run a worker, {how}. {entry['detail']}".strip(),
-            "Its app and its numbers cannot be read, and it is not adopted.",
-            "Write the command as php /path/to/artisan queue:work ..., and set its variables and folder beside it.",
-        )
-
-
-@UNPARSED.rule("file-missing", UNKNOWN)
-def file_missing(entry: Unparsed) -> Iterator[Problem]:
-    if entry["why"] == UnparsedCause.FILE_MISSING:
-        yield Problem(
-            "this group runs a worker, and no included file describes it.",
-            "Its settings cannot be checked, and it goes at the next `supervisorctl update` or boot.",
-            "Restore its file, or stop and remove the group.",
-        )
-
-
-@UNPARSED.rule("supervisor-second", UNKNOWN)
-def second_daemon(entry: Unparsed) -> Iterator[Problem]:
-    if entry["why"] == UnparsedCause.OTHER_DAEMON:
-        yield Problem(
-            "a second supervisord runs with this file.",
-            "One audit reads one daemon's files, so these programs were not checked.",
-            f"Audit again with -e queue_audit_config={entry['location']['file']}.",
-        )
-
-
-@UNPARSED.rule("schedule-unread", UNKNOWN)
-def schedule_unread(entry: Unparsed) -> Iterator[Problem]:
-    if entry["why"] == UnparsedCause.SCHEDULE_UNREAD:
-        yield Problem(
-            "this runs an app's scheduler, and the app did not tell its schedule.",
-            "A worker that the schedule starts was not checked.",
-            "Leave queue_workers_inspect on, and see that `php artisan schedule:list` works for a non-root owner.",
-        )
-
-
-@UNPARSED.rule("not-audited", UNKNOWN)
-def not_audited(entry: Unparsed) -> Iterator[Problem]:
-    if entry["why"] == UnparsedCause.NO_ANSWER:
-        yield Problem(
-            "this host gave no answer.", "Nothing is known of its programs.", "See the run's output for the cause."
         )
