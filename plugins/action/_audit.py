@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ansible import constants
 
 from ..module_utils.model.audit import AuditRequest, Discovery
 from ..module_utils.model.errors import StokerError
 from ..module_utils.rules.checks import ignore_problem, normal_ignore
+from ..module_utils.rules.register import unknown_ids
 from ..plugin_utils.action import INSPECTION, Action
 from ..plugin_utils.audit import output, proposal, saving, vars_text
 from ..plugin_utils.audit.programs import audited_programs, blank_app
@@ -15,7 +18,7 @@ from ..plugin_utils.output import report
 from ..plugin_utils.output.report import Result
 from ..plugin_utils.plan.render import php_script
 from ..plugin_utils.server import Call
-from ..plugin_utils.variables.settings import refuse
+from ..plugin_utils.variables.settings import Settings, refuse
 
 
 class ActionModule(Action):
@@ -23,6 +26,10 @@ class ActionModule(Action):
         own, settings = self.role_settings("queue_audit"), self.settings(with_apps=False)
         own["ignore"] = list(map(normal_ignore, own["ignore"]))
         refuse([f"queue_audit_ignore {problem}" for problem in map(ignore_problem, own["ignore"]) if problem])
+        unknown = [f"queue_audit_{each.what} {each.fix}" for each in unknown_ids(own["ignore"])]
+        return report.joined(self._audit(own, settings), {"warnings": unknown})
+
+    def _audit(self, own: dict[str, Any], settings: Settings) -> Result:
         self._save_report(own["report"], None)
         request: AuditRequest = {
             "config": own["config"],

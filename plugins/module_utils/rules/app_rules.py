@@ -9,7 +9,7 @@ from ..model import paths
 from ..model.boot import Store
 from ..model.finding import Scope
 from ..model.program import Kind
-from .register import ERROR, UNKNOWN, WARNING, Problem, RuleSet
+from .register import ERROR, UNKNOWN, WARNING, Problem, RuleSet, unknown_ids
 from .resolve import ResolvedApp
 
 APPS = RuleSet[ResolvedApp]()
@@ -22,6 +22,11 @@ def _stores(resolved: ResolvedApp) -> Iterator[tuple[str, Store]]:
         for key, store in boot.get("stores", {}).items():
             kind, _, name = key.partition(":")
             yield {"cache": "the cache", "failed": "the failed-job store"}.get(kind, f"connection '{name}'"), store
+
+
+@APPS.rule("ignore-unknown", WARNING, advisory=True)
+def ignore_unknown(resolved: ResolvedApp) -> Iterator[Problem]:
+    return unknown_ids(resolved.app["ignore"])
 
 
 @APPS.rule("root-user", ERROR, ignorable=False)

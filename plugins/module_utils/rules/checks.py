@@ -22,7 +22,7 @@ from .host_rules import HOSTS, Host
 from .job_rules import JOBS
 from .ordering import ORDERING
 from .queue_rules import MEASUREMENTS, QUEUES, Flow
-from .register import RULES, suggest
+from .register import RULES
 from .release_rules import RELEASES
 from .resolve import ResolvedApp
 from .schedule import SCHEDULE
@@ -41,7 +41,6 @@ __all__ = [
     "worker_health",
 ]
 
-RETIRED = ("horizon-balance",)  # an inventory may still ignore it
 WHOLE_HOST = Scope("", "this host")
 
 
@@ -73,10 +72,8 @@ def check_host(host: Host) -> Iterator[Finding]:
 def ignore_problem(entry: str) -> str | None:
     """Why this cannot stand in a list of ignored findings. It completes a sentence that starts with the list."""
     name, colon, rest = entry.partition(":")
-    if name in RETIRED:
-        return None
     if name not in RULES:
-        return f"has the unknown id {name[:60]!r}. {suggest(name[:60], RULES)}The ids are in docs/findings.md."
+        return None  # a warning, so that an inventory outlasts the rules that it names
     if colon and not rest:
         return f"has no class, queue or program after '{name}:'."
     return None if RULES[name].ignorable else f"cannot switch off {name}: fix what that finding names."

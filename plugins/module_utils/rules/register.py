@@ -67,6 +67,16 @@ def is_ignored(finding: Finding, ignored: Collection[str]) -> bool:
     )
 
 
+def unknown_ids(ignored: Iterable[str]) -> Iterator[Problem]:
+    for name in dict.fromkeys(entry.partition(":")[0][:60] for entry in ignored):
+        if name not in RULES:
+            yield Problem(
+                f"ignore has the unknown id {name!r}.",
+                "It accepts no finding.",
+                f"{suggest(name, RULES)}Correct or remove it. The ids are in docs/findings.md.",
+            )
+
+
 def filter_findings(findings: Iterable[Finding], ignored: Mapping[str, list[str]], strict: bool) -> list[Finding]:
     """Drop repeats and what each app ignores, apply strictness, and put the worst first."""
     kept = [

@@ -336,6 +336,11 @@ TABLES = {
         (PASSES, boot(memory_limit=128)),
         (PASSES, worker(memory=512)),
     ],
+    "ignore-unknown": [
+        ("Did you mean 'restart-cache'?", OFFLINE, app(ignore=["restart-cach:shop-worker"])),
+        ("'horizon-balance'", app(ignore=["horizon-balance"])),
+        (PASSES, app(ignore=["restart-cache", "queue-unpolled:legacy"])),
+    ],
     "root-user": [
         ("'root' is root", OFFLINE, app(user="root")),
         ("'toor' is root", app(user="toor"), found(account={"uid": 0})),

@@ -197,8 +197,7 @@ def test_ignore_and_strict(site):
     program = site.program(stopasgroup="true", startretries=None)
     audit = site.audit(program, ignored=["group-term"], strict=True)
     assert (audit.verdicts["w"].verdict, audit.ids()) == ("fail", {"start-retries"})
-    unknown, fixed = filter(None, map(ignore_problem, ["group-term", "group-trem", "root-user"]))
-    assert "Did you mean 'group-term'?" in unknown
+    [fixed] = filter(None, map(ignore_problem, ["group-term", "group-trem", "root-user"]))
     assert "cannot switch off root-user" in fixed
 
 

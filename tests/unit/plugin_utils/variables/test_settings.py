@@ -85,7 +85,6 @@ def test_input_as_typed_is_the_same_as_clean_input(typed, clean):
         ({"horizon": [1]}, "horizon must be true or false, not a list"),
         ({"log_max_size": 20}, "such as 20MB"),
         ({"log_backups": 0}, "must be 1 or more"),
-        ({"ignore": ["restart-cach"]}, "Did you mean 'restart-cache'?"),
         ({"ignore": ["timeout-retry-after"]}, "cannot switch off"),
         ({"ignore": "root-user"}, "cannot switch off"),
         ({"environment": {"A B": "x"}}, "A B is not a usable name"),
