@@ -148,9 +148,10 @@ class SimulatedHost:
         self._find(process).leaving = True
 
     def add(self, group):
-        self.add_handover(group, self.file)
+        self.add_handover(group)
 
-    def add_handover(self, group, spec):
+    def add_handover(self, group):
+        spec = self.file
         if group not in self.groups:
             self.groups[group] = [Launcher(group, slot, spec) for slot in range(spec["processes"])]
             for launcher in self.groups[group] if spec["state"] == "running" else []:

@@ -9,7 +9,6 @@ from typing import Protocol
 
 from ..model import paths
 from ..model.activity import Activity, Process
-from ..model.program import ProgramSpec
 
 
 @dataclass
@@ -54,7 +53,7 @@ class ProcessHost(Protocol):
     def add(self, group: str) -> None:
         """Load a group from its file."""
 
-    def add_handover(self, group: str, spec: ProgramSpec) -> None:
+    def add_handover(self, group: str) -> None:
         """Load a copy of a program under another name."""
 
     def remove(self, group: str) -> bool:

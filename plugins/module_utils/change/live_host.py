@@ -15,8 +15,7 @@ from ..model import paths
 from ..model.activity import Activity, Process, ProcessState, is_guarded, live_records, running_jobs
 from ..model.file import File
 from ..model.launcher import LauncherOptions
-from ..model.program import ProgramSpec
-from ..model.program_conf import program_conf
+from ..model.program_conf import copy_of
 from ..model.record import AT_WORK, GRACE, WorkerState, overdue, seconds_left
 from .host import Snapshot
 from .unmanaged import UnmanagedStopper
@@ -27,15 +26,14 @@ LEAST_PAUSE, LONGEST_PAUSE = 0.02, 1.0
 
 
 class LiveHost:
-    def __init__(self, supervisord: Supervisord, template: str, apps: list[str]) -> None:
-        self.supervisord, self.template, self.apps = supervisord, template, apps
+    def __init__(self, supervisord: Supervisord, apps: list[str]) -> None:
+        self.supervisord, self.apps = supervisord, apps
         self.unmanaged = UnmanagedStopper(supervisord)
         self.began = time.monotonic()
         self.asked: dict[int, float] = {}
         self.young: set[int] = set()
         self.stopped: dict[int, tuple[Process, list[str]]] = {}  # with the jobs that each was last seen in
-        self.handovers: dict[str, File | None] = {}
-        self.new_groups: list[str] = []
+        self.handovers: dict[str, File] = {}
         self.observer: Observer
 
     def look(self) -> Snapshot:
@@ -130,15 +128,15 @@ class LiveHost:
     def add(self, group: str) -> None:
         self.supervisord.add(group)
 
-    def add_handover(self, group: str, spec: ProgramSpec) -> None:
+    def add_handover(self, group: str) -> None:
         """It is loaded with the next look, together with any others."""
-        file = program_conf(self.template, spec, group)
-        self.handovers[file["path"]] = file
-        self.new_groups.append(group)
+        if file := files.read(paths.program_file(paths.replaced_by(group))):
+            self.handovers[group] = copy_of(file, group)
 
     def _load_handovers(self) -> None:
         """Their files go at once, so that no reboot brings them back. With no room for them, the queue just waits."""
-        copies, groups, self.handovers, self.new_groups = self.handovers, self.new_groups, {}, []
+        groups, self.handovers = self.handovers, {}
+        copies = {file["path"]: file for file in groups.values()}
         if not copies:
             return
         with files.locked("config"), contextlib.suppress(OSError):

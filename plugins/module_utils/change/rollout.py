@@ -96,7 +96,7 @@ class Rollout:
         ):
             names = (f"{goal.name}{paths.HANDOVER}{number}" for number in itertools.count(1))
             self.handover = next(name for name in names if name not in snapshot.groups)
-            self.host.add_handover(self.handover, goal.spec)
+            self.host.add_handover(self.handover)
             self.starting = True
             return Phase.HAND_OVER
         return Phase.DRAIN

@@ -34,7 +34,7 @@ class RolloutRunner:
     ) -> None:
         self.change, self.transactions, self.config, self.tell = change, transactions, config, tell
         self.supervisord = Supervisord(config)
-        self.host = LiveHost(self.supervisord, change["template"], [each.name for each in transactions])
+        self.host = LiveHost(self.supervisord, [each.name for each in transactions])
         self.waiting: list[str] = []
         self.pid = 0
 

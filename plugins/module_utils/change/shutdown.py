@@ -24,7 +24,7 @@ def shut_down(machine_stops: bool) -> None:
     config = load()
     with files.locked(SHUTDOWN_LOCK), contextlib.suppress(SupervisordDown):
         supervisord = Supervisord(config)
-        _stop_all(LiveHost(supervisord, "", []))
+        _stop_all(LiveHost(supervisord, []))
         supervisord.shutdown()
     while machine_stops and _jobs_run():
         time.sleep(0.2)

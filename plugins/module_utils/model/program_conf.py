@@ -7,7 +7,7 @@ from string import Template
 from . import paths, quoting
 from .file import File
 from .launcher import DISMISSED, launcher_command
-from .ownership import marker
+from .ownership import marker, ownership
 from .program import DesiredState, ProgramSpec
 
 STARTSECS = 1
@@ -20,9 +20,9 @@ AUTOSTART = {
 }
 
 
-def program_conf(template: str, spec: ProgramSpec, group: str | None = None) -> File:
-    """The file of one of `groups_of`. `group` names a copy of it, for a handover."""
-    name = group or spec["name"]
+def program_conf(template: str, spec: ProgramSpec) -> File:
+    """The file of one of `groups_of`."""
+    name = spec["name"]
     path = paths.program_file(name)
     own = {"numprocs_start": spec["first_slot"], "umask": spec["umask"], **spec["supervisor_options"]}
     startsecs = own.pop("startsecs", STARTSECS)
@@ -46,3 +46,10 @@ def program_conf(template: str, spec: ProgramSpec, group: str | None = None) -> 
         log_backups=spec["log_backups"],
     )
     return {"path": path, "text": text, "mode": 0o640, "owner": "root"}
+
+
+def copy_of(file: File, group: str) -> File:
+    """A program's section under another name."""
+    path, app = paths.program_file(group), ownership(file["path"], file["text"])[1]
+    settings = file["text"].partition(f"\n[program:{paths.program_of(file['path'])}]\n")[2]
+    return {**file, "path": path, "text": f"; {marker(path, app)}\n[program:{group}]\n{settings}"}

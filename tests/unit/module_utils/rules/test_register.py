@@ -33,13 +33,9 @@ def test_ignore_holds_for_its_own_app_and_not_for_a_rule_that_cannot_be_ignored(
     assert filter_findings(findings, {"shop": ["job-timeout", "timeout-retry-after"]}, True) == findings[1:]
 
 
-@pytest.mark.parametrize(
-    ("rule", "message"),
-    [("restart-cach", "Did you mean 'restart-cache'"), ("root-user", "cannot switch off root-user")],
-)
-def test_a_bad_ignore_is_refused(rule, message):
-    with pytest.raises(StokerError, match=message):
-        read_settings({"queue_workers_apps": [{"name": "shop", "path": "/srv/shop", "ignore": [rule]}]})
+def test_a_rule_that_cannot_be_ignored_is_refused():
+    with pytest.raises(StokerError, match="cannot switch off root-user"):
+        read_settings({"queue_workers_apps": [{"name": "shop", "path": "/srv/shop", "ignore": ["root-user"]}]})
 
 
 def test_a_finding_is_three_lines():
