@@ -1,9 +1,9 @@
 """Throw-away servers with a real Laravel app, and Ansible runs against them. See README.md."""
 
-from harness.container import Output
 from harness.ledger import WORK, Entry, Ledger
 from harness.playbook import PlayResult, Run, play, start_play
 from harness.server import Process, Server
+from harness.shell import Output
 from harness.waiting import wait_for
 
 __all__ = [

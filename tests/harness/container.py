@@ -7,7 +7,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import images
+from harness import images, shell
+from harness.shell import Output
 from harness.waiting import wait_for
 
 LOGIN = "deploy"
@@ -19,15 +20,6 @@ SYSTEMD_OPTIONS = (
     "--tmpfs=/run",
     "--tmpfs=/run/lock",
 )
-
-
-@dataclass(frozen=True)
-class Output:
-    """How a command ended."""
-
-    rc: int
-    stdout: str
-    stderr: str
 
 
 def docker(*arguments: str, stdin: bytes = b"", check: bool = True) -> Output:
@@ -95,12 +87,14 @@ class Container:
     def remove(self) -> None:
         """Remove the container, if it exists, without a shutdown."""
         docker("rm", "--force", self.name, check=False)
+        shell.close(self.name)
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def reboot(self, timeout: int = 600) -> None:
         """Shut down, which may take `timeout` seconds, and boot."""
         self.disconnect()
         docker("stop", "-t", str(timeout), self.name)
+        shell.close(self.name)
         docker("start", self.name)
         self._finish_boot()
 
@@ -111,8 +105,10 @@ class Container:
 
     def sh(self, command: str, user: str = "root", check: bool = True, stdin: bytes = b"") -> Output:
         """Run a bash script. With `check`, its first failing command raises."""
-        shell = ["bash", "-ec" if check else "-c", command]
-        return docker("exec", "--interactive", f"--user={user}", self.name, *shell, stdin=stdin, check=check)
+        output = shell.run(self.name, ["bash", "-ec" if check else "-c", command], user, stdin)
+        if check and output.rc:
+            raise RuntimeError(f"`{command}` exited with {output.rc} on {self.name}:\n{output.stdout}{output.stderr}")
+        return output
 
     def read(self, path: str) -> str:
         """The text of a file."""

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Self
 
 from harness import images, release
-from harness.container import LABEL, Container, Output
+from harness.container import LABEL, Container
 from harness.ledger import WORK, Ledger
 from harness.playbook import PlayResult, Run, Variables, start_play
+from harness.shell import Output
 from harness.waiting import wait_for
 
 
