@@ -12,20 +12,21 @@ VENV := $(CURDIR)/.venv
 TOOLS := .venv/.installed
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: test lint galaxy-import unit scenarios demo bench venv python promtool phpcs docker images default-image molecule-image
+.PHONY: test lint galaxy-import unit scenarios demo bench venv python promtool linters unit-programs docker images default-image molecule-image
 MAKEFLAGS += --no-print-directory
 
 test:
 	@$(MAKE) -j2 venv images
-	@$(MAKE) promtool phpcs
+	@$(MAKE) promtool
 	@$(MAKE) --keep-going -j2 scenarios lint unit
 
-lint: venv phpcs
+lint: venv linters
 	ruff check .
 	ruff format --check .
 	mypy
 	lint-imports
 	phpcs
+	shellcheck .ci/run tests/host/setup.sh
 	ansible-lint --offline --profile production
 	check-jsonschema --builtin-schema vendor.github-workflows .github/workflows/*.yml
 	@$(MAKE) galaxy-import
@@ -37,7 +38,7 @@ galaxy-import: venv
 		GALAXY_IMPORTER_RUN_ANSIBLE_LINT=false GALAXY_IMPORTER_LOG_LEVEL_MAIN=WARNING \
 		python -m galaxy_importer.main *.tar.gz && echo "galaxy-importer accepts the tarball."
 
-unit: promtool
+unit: promtool unit-programs
 	pytest tests/unit
 
 scenarios:
@@ -70,8 +71,11 @@ python:
 promtool: venv
 	@tests/host/setup.sh promtool
 
-phpcs:
-	@tests/host/setup.sh phpcs
+linters:
+	@tests/host/setup.sh lint
+
+unit-programs:
+	@tests/host/setup.sh unit
 
 docker: python
 	@tests/host/setup.sh docker

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs and starts what the machine lacks. Usage: setup.sh python|docker|promtool|phpcs
+# Installs and starts what the machine lacks. Usage: setup.sh python|docker|promtool|lint|unit
 set -eu
 
 as_root() {
@@ -10,12 +10,16 @@ has() {
     PATH=$PATH:/usr/sbin command -v "$1" > /dev/null
 }
 
+# Make runs this script for several targets at once, and apt does not wait for all of its locks.
+apt_get() {
+    as_root flock --close "$0" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
+}
+
 apt_install() {
     has apt-get || { echo "Please install: $*" >&2; exit 1; }
     echo "Installing with apt: $*"
-    as_root apt-get update -qq
-    as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "$@" > /dev/null
+    apt_get update
+    apt_get install --no-install-recommends "$@" > /dev/null
 }
 
 engine_answers() {
@@ -29,6 +33,7 @@ start_engine() {
     else
         echo "Starting a Docker engine, which keeps running afterwards. Its log is /var/log/dockerd.log."
         # These flags leave the machine's network alone: test servers have none.
+        # shellcheck disable=SC2016 # root's shell expands it
         as_root sh -c 'PATH=$PATH:/usr/sbin setsid dockerd --bridge=none --iptables=false --ip6tables=false \
             --ip-forward=false --ip-masq=false > /var/log/dockerd.log 2>&1 < /dev/null &'
     fi
@@ -44,8 +49,22 @@ set_up_python() {
     "${PYTHON:-python3}" -c 'import ensurepip, venv' 2> /dev/null || apt_install python3 python3-venv
 }
 
-set_up_phpcs() {
-    has phpcs || apt_install php-codesniffer
+set_up_lint() {
+    set --
+    has phpcs || set -- "$@" php-codesniffer
+    has shellcheck || set -- "$@" shellcheck
+    [ $# = 0 ] || apt_install "$@"
+}
+
+set_up_unit() {
+    set --
+    has shellcheck || set -- "$@" shellcheck
+    has dash || set -- "$@" dash
+    { has flock && has setpriv; } || set -- "$@" util-linux
+    has php || set -- "$@" php-cli
+    php -m 2> /dev/null | grep -qx pdo_sqlite || set -- "$@" php-sqlite3
+    [ -e /usr/share/php/Illuminate/autoload.php ] || set -- "$@" php-laravel-framework
+    [ $# = 0 ] || apt_install "$@"
 }
 
 set_up_docker() {
@@ -67,7 +86,7 @@ set_up_promtool() {
     if has promtool; then return; fi
     has apt-get || { echo "Please install: promtool" >&2; exit 1; }
     echo "Unpacking the distribution's promtool into .venv."
-    as_root apt-get update -qq
+    apt_get update
     package=$(apt-cache search --names-only '^promtool$' | cut -d ' ' -f 1)
     folder=$(mktemp -d)
     trap 'rm -r "$folder"' EXIT
