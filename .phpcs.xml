@@ -6,6 +6,7 @@
     <file>plugins/plugin_utils/php</file>
     <file>tests/host/once-app</file>
     <file>tests/host/soak-app</file>
+    <file>tests/unit/guard</file>
     <!-- These are in Laravel's style. Take a file off the list when you rewrite it. -->
     <exclude-pattern>/guard/(Backlog|Figures|Horizon|Memory|hooks|load|signals|ini/trial)\.php$</exclude-pattern>
     <exclude-pattern>/php/(boot|config|failed_jobs|failer|jobs|pauses|queues|stores)\.php$</exclude-pattern>

@@ -7,11 +7,11 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def wait_for(condition: Callable[[], T | None], timeout: float = 30, what: str = "") -> T:
+def wait_for(condition: Callable[[], T | None], timeout: float = 30, what: str = "", pause: float = 0.25) -> T:
     """Call `condition` until it gives something true, and return that."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"Waited {timeout:g} s for {what or condition}; it last gave {value!r}.")
-        time.sleep(0.25)
+        time.sleep(pause)
     return value
