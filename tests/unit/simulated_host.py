@@ -130,11 +130,11 @@ class SimulatedHost:
 
     def _activity(self, launcher):
         if launcher.booted_at is None:
-            return {**no_activity(self.now), "waits_for_slot": bool(launcher.pid)}
+            return {**no_activity(self.now), "slot": "waiting_for_slot" if launcher.pid else None}
         ready = self._is_ready(launcher)
         state = "job" if launcher.job_until > self.now else "sleeping" if ready else "booting"
         own = worker(in_loop=ready, ready=ready, state=state, since=self.now, release=launcher.release)
-        return {**no_activity(self.now), "in_loop": ready, "uptime": 1, "workers": [own]}
+        return {**no_activity(self.now), "slot": "running", "in_loop": ready, "uptime": 1, "workers": [own]}
 
     def start(self, process):
         if not self._find(process).pid:
@@ -144,8 +144,8 @@ class SimulatedHost:
         launcher = self._find(process)
         launcher.state, launcher.leaving = ("STOPPING", True) if launcher.pid else ("STOPPED", False)
 
-    def dismiss(self, process):
-        self._find(process).leaving = True
+    def ask(self, process, request):
+        self._find(process).leaving |= request == "stop"
 
     def add(self, group):
         self.add_handover(group)

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from ..model import paths
 from ..model.activity import Activity, Process
+from ..model.lifecycle import Request
 
 
 @dataclass
@@ -44,11 +45,8 @@ class ProcessHost(Protocol):
     def is_leaving(self, process: Process) -> bool:
         """Whether a hand-written process may yet end because its worker was asked to leave."""
 
-    def dismiss(self, process: Process) -> None:
-        """Ask a worker to leave once its job is done. Supervisor then starts another."""
-
-    def wake(self, process: Process) -> None:
-        """Have a resting launcher start its worker."""
+    def ask(self, process: Process, request: Request) -> None:
+        """Signal one of our launchers. Supervisor starts another when it exits."""
 
     def add(self, group: str) -> None:
         """Load a group from its file."""

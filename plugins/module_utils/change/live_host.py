@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import signal
 import time
 
 from ..host import files, supervisor_log
@@ -12,11 +11,12 @@ from ..host.observer import Observer
 from ..host.procs import send
 from ..host.supervisord import Supervisord
 from ..model import paths
-from ..model.activity import Activity, Process, ProcessState, is_guarded, live_records, running_jobs
+from ..model.activity import Activity, Process, ProcessState, live_records, running_jobs
 from ..model.file import File
 from ..model.launcher import LauncherOptions
+from ..model.lifecycle import AT_WORK, SIGNALS, Request, WorkerState
 from ..model.program_conf import copy_of
-from ..model.record import AT_WORK, GRACE, WorkerState, overdue, seconds_left
+from ..model.record import GRACE, overdue, seconds_left
 from .host import Snapshot
 from .unmanaged import UnmanagedStopper
 
@@ -78,23 +78,24 @@ class LiveHost:
             self.stopped[pid] = process, running_jobs(activity) or [unknown]
         if process["state"] != ProcessState.STOPPING:
             if launcher and launcher.guard and not self._may_be_stopped(process, launcher, activity):
-                self._hold_back(process, activity)
+                self.asked.setdefault(pid, activity["now"])
+                self.ask(process, Request.DRAIN)
                 return
             self.supervisord.stop(process)
         if all(proc.age < YOUNG for proc in self.observer.tree.get(pid, [])):
             self.young.add(pid)
         if pid in self.young:
-            send(pid, signal.SIGWINCH)
+            self.ask(process, Request.STOP)
 
     def _may_be_stopped(self, process: Process, launcher: LauncherOptions, activity: Activity) -> bool:
         """Whether no worker can be in a job that outlasts stopwaitsecs, now or later."""
-        leader = self.observer.procs[process["pid"]]
-        if not leader.catches(signal.SIGUSR1):
-            return True  # it has only just started
+        if not activity["slot"]:
+            return True
         if process["pid"] not in self.asked:
             return False
         waited = activity["now"] - self.asked[process["pid"]]
-        if "queue:work" not in leader.words and activity["in_loop"] and waited < HORIZON_SIGNAL:
+        is_horizon = "queue:work" not in self.observer.procs[process["pid"]].words
+        if is_horizon and activity["in_loop"] and waited < HORIZON_SIGNAL:
             return False  # its supervisors may still start a worker
         return all(
             seconds_left(record, activity["now"]) < launcher.stop_wait - GRACE
@@ -102,13 +103,6 @@ class LiveHost:
             else record["state"] in (WorkerState.BOOTING, WorkerState.EXITED) or overdue(record, activity["now"])
             for record in live_records(activity)
         )
-
-    def _hold_back(self, process: Process, activity: Activity) -> None:
-        """The workers leave after their jobs, and the launcher then waits for Supervisor's stop."""
-        self.asked.setdefault(process["pid"], activity["now"])
-        send(process["pid"], signal.SIGUSR1)
-        for worker in filter(is_guarded, activity["workers"]):
-            send(worker["pid"], signal.SIGWINCH)
 
     def stop_unmanaged(self, process: Process) -> bool:
         if not self.observer.launcher(process):
@@ -119,11 +113,8 @@ class LiveHost:
     def is_leaving(self, process: Process) -> bool:
         return self.unmanaged.is_leaving(process, self.observer.tree)
 
-    def dismiss(self, process: Process) -> None:
-        send(process["pid"], signal.SIGWINCH)
-
-    def wake(self, process: Process) -> None:
-        send(process["pid"], signal.SIGURG)
+    def ask(self, process: Process, request: Request) -> None:
+        send(process["pid"], SIGNALS[request])
 
     def add(self, group: str) -> None:
         self.supervisord.add(group)

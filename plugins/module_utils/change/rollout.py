@@ -12,6 +12,7 @@ import itertools
 from ..model import paths
 from ..model.activity import AT_REST, Process, ProcessState
 from ..model.enums import TextEnum
+from ..model.lifecycle import Request, SlotState
 from .goal import Goal
 from .host import ProcessHost, Snapshot
 from .verifier import Verifier
@@ -36,7 +37,7 @@ class Rollout:
         self.goal, self.host, self.began = goal, host, snapshot.now
         self.verifier = Verifier(goal, host)
         self.handover: str | None = None
-        self.dismissed: set[int] = set()
+        self.asked: set[int] = set()  # to leave, for a restart
         self.busy: list[Process] = []  # still on a job
         self.starting = True  # something but a job is waited for
         self.phase = self._first_phase(stale, snapshot.groups.get(goal.name, []))
@@ -52,8 +53,8 @@ class Rollout:
     @property
     def finishes_by_itself(self) -> bool:
         """Supervisor does the rest."""
-        dismissed = all(process["pid"] in self.dismissed for process in self.busy)
-        return self.done or (self.phase == Phase.RESTART and dismissed)
+        all_asked = all(process["pid"] in self.asked for process in self.busy)
+        return self.done or (self.phase == Phase.RESTART and all_asked)
 
     def step(self, snapshot: Snapshot, blocked: bool) -> None:
         """`blocked`: programs that are to go still work, and may share a queue with this one."""
@@ -79,9 +80,9 @@ class Rollout:
             if process["state"] == ProcessState.BACKOFF:
                 self.host.stop(process)  # to cut the wait for its next try short
             elif goal.restart and process["pid"]:
-                self.dismissed.add(process["pid"])
+                self.asked.add(process["pid"])
                 self.verifier.disregard(process)
-        return Phase.RESTART if self.dismissed else Phase.VERIFY
+        return Phase.RESTART if self.asked else Phase.VERIFY
 
     def _drain(self, snapshot: Snapshot, blocked: bool) -> Phase:
         goal, left = self.goal, self._stop_old_group(snapshot)
@@ -109,9 +110,9 @@ class Rollout:
 
     def _restart(self, snapshot: Snapshot, blocked: bool) -> Phase:
         loaded = snapshot.groups.get(self.goal.name, [])
-        old = [process for process in loaded if process["pid"] in self.dismissed]
+        old = [process for process in loaded if process["pid"] in self.asked]
         for process in old:
-            self.host.dismiss(process)
+            self.host.ask(process, Request.STOP)
             if self.verifier.may_still_leave(process, snapshot, snapshot.now - self.began):
                 self.busy.append(process)
         if not self.busy and not old:
@@ -132,13 +133,13 @@ class Rollout:
         return Phase.STOP if self.busy or self.starting else Phase.DONE
 
     def _fit_numbers(self, processes: list[Process], snapshot: Snapshot) -> None:
-        """An elastic program's numbers change in place: a slot that was a spare wakes, and one too many rests."""
+        """An elastic program's numbers change in place: a slot that was a spare wakes, and one too many stands by."""
         for process in processes:
             if self.goal.is_surplus(process) and snapshot.activity(process)["uptime"] is not None:
-                self.host.dismiss(process)
+                self.host.ask(process, Request.STOP)
                 self.busy.append(process)
-            elif not self.goal.is_spare(process) and snapshot.activity(process)["rests"]:
-                self.host.wake(process)
+            elif not self.goal.is_spare(process) and snapshot.activity(process)["slot"] == SlotState.STANDING_BY:
+                self.host.ask(process, Request.WAKE)
 
     def _stop_old_group(self, snapshot: Snapshot) -> list[Process]:
         old = self._old_processes(snapshot)

@@ -16,7 +16,8 @@ from ..model import paths
 from ..model.activity import running_jobs
 from ..model.change import Change, Failure, Operation, Outcome, RunState, failure_of, outcome
 from ..model.errors import StokerError
-from ..model.record import IncidentKind, describe
+from ..model.lifecycle import IncidentKind
+from ..model.record import describe
 from .host import Snapshot
 from .live_host import LiveHost
 from .rollout import Rollout

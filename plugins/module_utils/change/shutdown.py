@@ -13,7 +13,8 @@ from ..host.procs import marked_processes
 from ..host.records import RecordFolder
 from ..host.supervisord import SHUTDOWN_LOCK, Supervisord, SupervisordDown
 from ..model.activity import ProcessState
-from ..model.record import BACKGROUND_LIMIT, IN_ATTEMPT
+from ..model.lifecycle import IN_ATTEMPT
+from ..model.record import BACKGROUND_LIMIT
 from .live_host import LiveHost
 
 CLOSING = 15  # seconds that a machine waits for dead attempts to be closed, as their records do not outlast it

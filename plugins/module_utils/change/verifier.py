@@ -17,6 +17,7 @@ from ..model.activity import (
     is_guarded,
     live_records,
 )
+from ..model.lifecycle import SlotState
 from ..model.record import seconds_left
 from .goal import Goal
 from .host import ProcessHost, Snapshot
@@ -54,7 +55,7 @@ class Verifier:
         self.goal, self.host = goal, host
         self.watches: dict[tuple[str, str], Watch] = {}
         self.old_starts: set[tuple[str, int]] = set()
-        self.within_limit: dict[int, float] = {}  # when each dismissed worker was last seen to be
+        self.within_limit: dict[int, float] = {}  # when each that was asked to leave was last seen to be
         self.failure: StartFailure | None = None
 
     def disregard(self, process: Process) -> None:
@@ -82,7 +83,8 @@ class Verifier:
             if watch.passed or self.failure:
                 continue
             activity = snapshot.activity(process)
-            if slots_are_taken and process["pid"] and (activity["waits_for_slot"] or self._follows_orphan(snapshot)):
+            waits = activity["slot"] == SlotState.WAITING_FOR_SLOT
+            if slots_are_taken and process["pid"] and (waits or self._follows_orphan(snapshot)):
                 watch.since = snapshot.now
                 continue
             watch.passed = self._passes(process, activity, watch, snapshot.now)
@@ -157,7 +159,7 @@ class Verifier:
             self._fail(process, "cannot poll its queue; the app's own log tells why")
         elif snapshot.now - watch.since > limit:
             why = "did not stay up" if self.goal.daemon else "has not polled its queue"
-            if activity["waits_for_slot"]:
+            if activity["slot"] == SlotState.WAITING_FOR_SLOT:
                 why = "waits for its slot, which a worker outside Supervisor's control still holds"
             elif self.goal.horizon and activity["in_loop"]:
                 why = f"has no working horizon:work process{' for ' * bool(lacking)}{', '.join(lacking)}"

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import signal
 from collections.abc import Collection
 from itertools import pairwise
 
 from ..model.activity import Activity, LiveWorker, Process, no_activity
 from ..model.launcher import LauncherOptions, launcher_options
-from ..model.record import AT_WORK, Record, overdue
+from ..model.lifecycle import AT_WORK, SlotState
+from ..model.record import Record, overdue
 from .procs import Proc, process_groups, uptime
 from .records import RecordFolder, belongs_to
 
-LAUNCHER_HELPERS = ("launch", "flock", "sleep", "grep", "rm")
+LAUNCHER_HELPERS = ("launch", "flock", "sleep", "grep", "rm", "python3")
 RECENT = 30
 
 
@@ -32,7 +32,7 @@ class Observer:
         options, members = self.launcher(process), self.tree.get(process["pid"], [])
         if not options:
             return no_activity(self.now)
-        leader = self.procs[process["pid"]]
+        leader, folder = self.procs[process["pid"]], RecordFolder(options.app or "")
         records = {pid: each for pid, each in self.records(options.app).items() if each["launcher"] == leader.pid}
         live = {p.pid: records[p.pid] for p in members if p.pid in records and belongs_to(records[p.pid], p, self.now)}
         main = _main(leader, members, live)
@@ -42,13 +42,12 @@ class Observer:
         release = known[0] if known else leader.directory() if main else None
         return {
             "now": self.now,
-            "waits_for_slot": any(proc.name == "flock" and proc.parent == leader.pid for proc in members),
-            "rests": leader.catches(signal.SIGURG),
+            "slot": folder.slot_state(leader.pid) or _slot_state_of_format_2(leader, members, main),
             "uptime": main.age if main else None,
             "in_loop": bool(main and main.in_loop),
             "memory": sum(proc.memory for proc in members if proc is not leader) if main else None,
             "release": release,
-            "workers": [_described(proc, live.get(proc.pid), release) for proc in workers],
+            "workers": [_described(proc, live.get(proc.pid), release, folder) for proc in workers],
             "booting_supervisors": [
                 _supervisor_of(proc) for proc in members if "horizon:supervisor" in proc.words and not proc.in_loop
             ],
@@ -76,6 +75,13 @@ class Observer:
         }
 
 
+def _slot_state_of_format_2(leader: Proc, members: list[Proc], main: Proc | None) -> SlotState | None:
+    """Its launchers, which run until their app's next change, wrote down no state."""
+    waits = {"flock 9": SlotState.WAITING_FOR_SLOT, "sleep infinity": SlotState.STANDING_BY}
+    children = (f"{proc.name} {' '.join(proc.words[1:2])}" for proc in members if proc.parent == leader.pid)
+    return SlotState.RUNNING if main else next(filter(None, map(waits.get, children)), None)
+
+
 def _main(leader: Proc, members: list[Proc], live: Collection[int]) -> Proc | None:
     """The worker or Horizon master that a launcher runs, perhaps through a script that wraps PHP."""
     child = next((proc for proc in members if proc.parent == leader.pid and proc.name not in LAUNCHER_HELPERS), None)
@@ -91,13 +97,13 @@ def _workers(leader: Proc, main: Proc | None, members: list[Proc], live: Collect
     return [proc for proc in members if proc.pid in live or ("horizon:work" in proc.words and not proc.forked)]
 
 
-def _described(proc: Proc, record: Record | None, release: str | None) -> LiveWorker:
+def _described(proc: Proc, record: Record | None, release: str | None, folder: RecordFolder) -> LiveWorker:
     return {
         "pid": proc.pid,
         "supervisor": record["supervisor"] if record else _supervisor_of(proc),
         "age": proc.age,
         "in_loop": proc.in_loop,
-        "leaving": bool(record and record["job"]) and proc.has_pending(signal.SIGWINCH),
+        "leaving": bool(record and record["job"]) and folder.was_asked_to_leave(proc.pid),
         "release": (record and record["release"]) or release,
         "record": record,
     }

@@ -35,6 +35,7 @@ class Proc:
     name: str
     parent: int
     group: int
+    session: int
     started: int  # in ticks since the boot
     age: float
     cpu: float
@@ -67,11 +68,6 @@ class Proc:
         """Whether it still runs, and its id has not gone to another."""
         now = read_process(self.pid)
         return bool(now and now.started == self.started)
-
-    def has_pending(self, number: int) -> bool:
-        """Whether a signal waits that it has blocked."""
-        found = re.search(r"^ShdPnd:\s+(\w+)", _read(self.pid, "status"), re.M)
-        return bool(found and int(found[1], 16) >> (number - 1) & 1)
 
     def uid(self) -> int | None:
         found = re.search(r"^Uid:\s+(\d+)\s+\1\s+\1\b", _read(self.pid, "status"), re.M)
@@ -113,6 +109,7 @@ def read_process(pid: int) -> Proc | None:
         name=head.partition("(")[2],
         parent=int(stat[1]),
         group=int(stat[2]),
+        session=int(stat[3]),
         started=int(stat[19]),
         age=time.clock_gettime(time.CLOCK_BOOTTIME) - int(stat[19]) / TICKS,
         cpu=(int(stat[11]) + int(stat[12])) / TICKS,
@@ -129,13 +126,18 @@ def process_groups() -> dict[int, list[Proc]]:
     return groups
 
 
+def mark_of(pid: int) -> str | None:
+    """The guard's mark, which is a limit on file locks."""
+    found = re.search(r"^Max file locks +(\d{10,})", _read(pid, "limits"), re.M)
+    return found[1] if found else None
+
+
 def marked_processes() -> dict[str, list[Proc]]:
-    """Workers and all that their jobs have started, by the guard's mark, which is their limit on file locks."""
+    """Workers and all that their jobs have started."""
     marked: dict[str, list[Proc]] = {}
     for name in filter(str.isdigit, os.listdir("/proc")):
-        found = re.search(r"^Max file locks +(\d{10,})", _read(name, "limits"), re.M)
-        if found and (proc := read_process(int(name))):
-            marked.setdefault(found[1], []).append(proc)
+        if (mark := mark_of(int(name))) and (proc := read_process(int(name))):
+            marked.setdefault(mark, []).append(proc)
     return marked
 
 

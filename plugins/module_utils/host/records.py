@@ -10,6 +10,7 @@ import time
 from itertools import islice
 
 from ..model import paths
+from ..model.lifecycle import SlotState
 from ..model.record import RECORD_BYTES, Record, is_unclosed, parse_record
 from .procs import Proc, uptime
 
@@ -68,6 +69,13 @@ class RecordFolder:
 
     def records(self) -> dict[int, Record]:
         return {pid: record for pid in filter(None, map(pid_of, self.names())) if (record := self.record(pid))}
+
+    def slot_state(self, launcher: int) -> SlotState | None:
+        word = self.read(f"{launcher}.slot").decode(errors="replace").strip()
+        return SlotState(word) if word in tuple(SlotState) else None
+
+    def was_asked_to_leave(self, worker: int) -> bool:
+        return os.path.lexists(f"{self.path}/{worker}.stop")
 
     def is_swollen(self, name: str) -> bool:
         try:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..model.launcher import DISMISSED
+from ..model.launcher import EXIT_ON_REQUEST
 from . import logs
 from .config import Config
 
@@ -34,7 +34,7 @@ def endings(log: Iterable[str], now: float) -> dict[str, Endings]:
         when, event, name, how = ending.groups()
         age = int(now - time.mktime(time.strptime(when, "%Y-%m-%d %H:%M:%S")))
         own = found.setdefault(name, Endings())
-        if event == "stopped" or how.startswith(f"exit status {DISMISSED};"):
+        if event == "stopped" or how.startswith(f"exit status {EXIT_ON_REQUEST};"):
             del found[name]
         elif how.startswith("exit status 12;"):  # the memory limit, between two jobs
             own.crashes.clear()

@@ -9,8 +9,8 @@ from ..model import paths
 from ..model.activity import LIVE, NOT_WANTED, ProcessState, is_guarded, live_records, no_activity
 from ..model.boot import QueueBoot, Reading
 from ..model.health import Observation, ProcessHealth, QueueHealth, Vitals
+from ..model.lifecycle import IN_ATTEMPT, SlotState
 from ..model.program import DesiredState, Kind
-from ..model.record import IN_ATTEMPT
 from ..rules.queue_rules import is_polled
 from ..rules.resolve import Program, ResolvedApp
 
@@ -48,7 +48,7 @@ def processes(seen: Observation, resolved: ResolvedApp, program: Program) -> lis
         {each["name"]: each["state"] for each in found} or {program.name: ProcessState.MISSING}
     ).items():
         vitals, slot = seen["vitals"].get(name), paths.slot_of(name) if found else 0
-        if vitals and vitals["rests"]:
+        if vitals and vitals["slot"] == SlotState.STANDING_BY:
             state = ProcessState.SPARE if slot >= spec["processes"] else ProcessState.STOPPED
         if slot < spec["max_processes"] or state in LIVE:
             rows.append(_row(name, state if state in LIVE else excuse or state, vitals, resolved, program))

@@ -22,6 +22,7 @@ from ..model.file import FoundFile
 from ..model.health import Observation, Vitals
 from ..model.invocation import arguments_digest
 from ..model.launcher import LauncherOptions
+from ..model.lifecycle import SlotState
 from ..model.manifest import Manifest, without_secrets
 from ..model.survey import ForeignDaemon, ForeignProgram, Inspection, SupervisorFacts, Survey
 from .apps import inspect_app
@@ -140,8 +141,10 @@ def _unverified(processes: list[Process]) -> list[str]:
 
 
 def _works(activity: Activity, launcher: LauncherOptions) -> bool:
-    if launcher.daemon or activity["rests"]:
-        return activity["rests"] or (activity["uptime"] or 0) >= DAEMON_AGE
+    if activity["slot"] == SlotState.STANDING_BY:
+        return True
+    if launcher.daemon:
+        return (activity["uptime"] or 0) >= DAEMON_AGE
     return any(each["record"]["ready"] if each["record"] else each["in_loop"] for each in activity["workers"])
 
 

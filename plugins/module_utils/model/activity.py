@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TypedDict
 
 from .enums import TextEnum
+from .lifecycle import IN_ATTEMPT, SlotState, WorkerState
 from .program import DesiredState
-from .record import IN_ATTEMPT, Record, WorkerState
+from .record import Record
 
 
 class ProcessState(TextEnum):
@@ -24,7 +25,7 @@ class ProcessState(TextEnum):
     WAITING = "WAITING"  # for the app's first deploy
     PAUSED = "PAUSED"
     OFF = "OFF"  # by processes: 0
-    SPARE = "SPARE"  # of an elastic program, at rest
+    SPARE = "SPARE"  # of an elastic program, standing by
     MISSING = "MISSING"  # Supervisor does not have the program
 
 
@@ -53,15 +54,14 @@ class LiveWorker(TypedDict):
     supervisor: str  # Horizon's
     age: float
     in_loop: bool
-    leaving: bool  # the guard holds back a request to stop
+    leaving: bool  # it is in a job, and has been asked to leave after it
     release: str | None
     record: Record | None  # None: it has no guard
 
 
 class Activity(TypedDict):
     now: float  # on the clock of the records
-    waits_for_slot: bool
-    rests: bool  # a spare, or a slot past max_processes
+    slot: SlotState | None  # None: no launcher, or one that has only just started
     uptime: float | None  # of the worker or Horizon's master; None: there is none at this moment
     in_loop: bool
     memory: int | None
@@ -74,8 +74,7 @@ class Activity(TypedDict):
 def no_activity(now: float = 0) -> Activity:
     return {
         "now": now,
-        "waits_for_slot": False,
-        "rests": False,
+        "slot": None,
         "uptime": None,
         "in_loop": False,
         "memory": None,

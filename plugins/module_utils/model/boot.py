@@ -17,6 +17,7 @@ class Connection(TypedDict, total=False):
     queue: str
     retry_after: Any
     block_for: Any
+    block_time: dict[str, int]  # seconds on the first of a worker's queues, and on each further one
     pop_throws: bool  # the driver cannot compute with this retry_after
     store: str | None  # equal for connections whose queues are the same rows or keys
     cluster: bool

@@ -29,7 +29,7 @@ def migrated(old: dict[str, Any], read: Read) -> Any:
     more: dict[str, Any] = {"max_wait": None, "max_processes": None, "arguments": []}
     app["workers"] = [{**worker, **more, **_no_controls()} for worker in app["workers"]]
     app["horizon"] = app["horizon"] and {**app["horizon"], **_no_controls()}
-    specs = [_spec(app, name, declared, read) for name, declared in programs_by_name(app).items()]
+    specs = [_spec(app, name, declared, old["margin"], read) for name, declared in programs_by_name(app).items()]
     metrics = _settings(read(f"{METRICS_TARGETS}/{app['name']}"))
     return {
         **old,
@@ -53,7 +53,7 @@ def _settings(text: str | None) -> dict[str, str]:
     return dict(line.split("=", 1) for line in (text or "").split("\n") if "=" in line)
 
 
-def _spec(app: App, name: str, declared: ProgramSettings, read: Read) -> ProgramSpec:
+def _spec(app: App, name: str, declared: ProgramSettings, margin: int, read: Read) -> ProgramSpec:
     """A file that was deleted or edited by hand gives way to the defaults."""
     program = paths.program_name(app, name)
     settings = _settings(read(paths.program_file(program)))
@@ -65,7 +65,7 @@ def _spec(app: App, name: str, declared: ProgramSettings, read: Read) -> Program
         home = next(variables).removeprefix("HOME=")
     state = STATES.get(settings.get("autostart", ""), DesiredState.RUNNING)
     spec = program_spec(
-        app, program, declared, Runner(php, home), state, int(wait) if wait.isdecimal() else STOPWAITSECS
+        app, program, declared, Runner(php, home), state, int(wait) if wait.isdecimal() else STOPWAITSECS, margin
     )
     return {**spec, "guard": False}
 

@@ -9,11 +9,11 @@ from . import paths
 from .ownership import FORMAT
 from .program import Kind, ProgramSpec
 
-DISMISSED = 75  # the launcher's exit status when it was asked to leave
+EXIT_ON_REQUEST = 75  # the launcher's exit status when it was asked to leave
 
 
 class LauncherOptions(NamedTuple):
-    app: str | None = None  # None in a format 1 program, whose launcher knows no options and no USR1
+    app: str | None = None  # None in a format 1 program, whose launcher knows no options and no drain
     stop_wait: int = 0
     guard: bool = False
     daemon: bool = False
@@ -25,6 +25,7 @@ def launcher_command(spec: ProgramSpec) -> list[str]:
         "app": spec["app"],
         "format": FORMAT,  # so that a new one replaces each process
         "stop-wait": spec["stopwaitsecs"],
+        "margin": spec["guard"] and spec["margin"],
         "max-memory": spec["max_memory"],
         "nice": spec["nice"],
         "php-ini": spec["php_ini"],

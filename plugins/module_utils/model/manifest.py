@@ -50,6 +50,8 @@ def read_manifest(text: str, read: Callable[[str], str | None]) -> Manifest:
     if found["format"] > FORMAT:
         raise StokerError("An app on this host was provisioned by a newer stoker.laravel. Upgrade the collection.")
     manifest: Manifest = format1.migrated(found, read) if found["format"] == 1 else found
+    for spec in manifest["programs"].values():
+        spec.setdefault("margin", manifest["margin"])  # format 2 had it only once
     return manifest
 
 

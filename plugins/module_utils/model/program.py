@@ -47,6 +47,7 @@ class ProgramSpec(TypedDict):
     groups: list[int]  # the sizes of the Supervisor groups that hold its slots
     first_slot: int  # 0, except in the spec of one further group
     stopwaitsecs: int
+    margin: int
     guard: bool
     nice: int
     umask: str | None
@@ -78,7 +79,7 @@ class Runner(NamedTuple):
 
 
 def program_spec(
-    app: App, name: str, declared: ProgramSettings, runner: Runner, state: DesiredState, stopwaitsecs: int
+    app: App, name: str, declared: ProgramSettings, runner: Runner, state: DesiredState, stopwaitsecs: int, margin: int
 ) -> ProgramSpec:
     """A worker's `processes` and `max_processes` must be numbers by now."""
     given: Any = declared
@@ -100,6 +101,7 @@ def program_spec(
         "groups": [most],
         "first_slot": 0,
         "stopwaitsecs": stopwaitsecs,
+        "margin": margin,
         "guard": app["guard"] and kind != Kind.DAEMON,
         "nice": (app["nice"] if declared["nice"] is None else declared["nice"]) or 0,
         "umask": declared["umask"] or app["umask"],
@@ -135,7 +137,7 @@ def groups_of(specs: Iterable[ProgramSpec]) -> dict[str, ProgramSpec]:
 def resized(spec: ProgramSpec, installed: ProgramSpec) -> ProgramSpec:
     """Keep the groups of an elastic program that changes only its numbers: Supervisor restarts one that it resizes.
 
-    Further slots get a further group, and slots that are no longer wanted rest. The environments must be equal.
+    Further slots get a further group, and slots that are no longer wanted stand by. The environments must be equal.
     """
     old, new = ({**each, "environment": None} for each in (installed, spec))
     if any(old[key] != new[key] for key in new if key not in SIZE_KEYS):

@@ -6,7 +6,7 @@ from string import Template
 
 from . import paths, quoting
 from .file import File
-from .launcher import DISMISSED, launcher_command
+from .launcher import EXIT_ON_REQUEST, launcher_command
 from .ownership import marker, ownership
 from .program import DesiredState, ProgramSpec
 
@@ -39,7 +39,7 @@ def program_conf(template: str, spec: ProgramSpec) -> File:
         autostart=AUTOSTART[spec["state"]],
         startsecs=startsecs,
         further_options="".join(f"{key}={quoting.ini(str(value))}\n" for key, value in own.items() if value),
-        dismissed=DISMISSED,
+        dismissed=EXIT_ON_REQUEST,
         stopwaitsecs=spec["stopwaitsecs"],
         log_dir=quoting.ini_log(spec["log_dir"]),
         log_max_size=quoting.ini_size(spec["log_max_size"]),

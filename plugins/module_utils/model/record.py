@@ -8,28 +8,15 @@ from collections.abc import Mapping
 from typing import Any, TypedDict, cast, get_type_hints
 
 from .enums import TextEnum
+from .lifecycle import IncidentKind, WorkerState
 from .text import plain
 
 RECORD_BYTES = 2048
+MOST_EVENT_BYTES = 1 << 20
 LONGEST_TEXT = 512
 GRACE = 2  # seconds in which Laravel's own timeout may still end a job
+GONE_WITHIN = GRACE + 3  # seconds past its limit, by the watchdog's hand if need be
 BACKGROUND_LIMIT = 3600  # seconds for what a finished job has left running
-
-
-class WorkerState(TextEnum):
-    BOOTING = "booting"
-    POLLING = "polling"
-    SLEEPING = "sleeping"
-    IN_JOB = "job"
-    TIMED_OUT = "timed-out"  # Laravel is ending the job itself
-    FINISHING = "finishing"  # the job's code has ended; its locks, chain, batch and delete or release follow
-    WAITING = "waiting"  # for a store, to do that
-    TERMINATING = "terminating"  # the loop has ended, and work that jobs left for then runs
-    EXITED = "exited"
-
-
-IN_ATTEMPT = (WorkerState.IN_JOB, WorkerState.TIMED_OUT, WorkerState.FINISHING, WorkerState.WAITING)
-AT_WORK = (*IN_ATTEMPT, WorkerState.TERMINATING)
 
 
 class Death(TextEnum):
@@ -76,18 +63,6 @@ class Record(TypedDict):
     booted_memory: float  # resident megabytes before its first poll
 
 
-class IncidentKind(TextEnum):
-    JOB_KILLED = "job-killed"  # past its timeout, by Laravel or the watchdog
-    POLL_KILLED = "poll-killed"
-    TERMINATION_KILLED = "termination-killed"
-    MEMORY_KILLED = "memory-killed"
-    DIED = "died"  # in a job, of any other cause than its timeout
-    EXTENDED = "extended"
-    NOT_EXTENDED = "not-extended"
-    TRANSACTION_ROLLED_BACK = "transaction-rolled-back"  # that a job left open
-    TRANSACTION_ENDED = "transaction-ended"  # likewise, but the database had ended it
-
-
 class Incident(TypedDict):
     kind: IncidentKind
     process: str
@@ -99,10 +74,15 @@ class Incident(TypedDict):
 
 
 RECORD_FIELDS = get_type_hints(Record)
-# For what a record has only during an attempt, and what format 2 lacks.
-ABSENT = {
-    **dict.fromkeys(["clock", "job", "queue_key", "mark", "done", "unknown"], ""),
-    **dict.fromkeys(["own_timeout", "timeout", "booted_memory"], 0),
+OF_ATTEMPT = ("job", "queue_key", "own_timeout", "timeout", "mark", "done")
+NOT_IN_FORMAT_2 = ("clock", "unknown", "booted_memory")
+ABSENT = {name: RECORD_FIELDS[name]() for name in (*OF_ATTEMPT, *NOT_IN_FORMAT_2)}
+
+# What the guard starts with. It adds the state, with its start and its limit, at each write.
+NEW_RECORD = {
+    name: "uptime" if name == "clock" else kind()
+    for name, kind in RECORD_FIELDS.items()
+    if name not in ("state", "since", "limit", *OF_ATTEMPT)
 }
 
 

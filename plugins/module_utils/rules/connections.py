@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from typing import Any
 
@@ -57,9 +56,7 @@ def retry_after(boot: Boot, name: str, config: Connection) -> Seconds | None:
     return None if value is None else Seconds(int(value), f"connection '{name}', read from the app")
 
 
-def block_for(boot: Boot, config: Connection, queues: int) -> int:
-    """How long a blocking pop can delay a stop. Before Laravel 11.27 it blocks on each queue in turn."""
-    if config.get("driver") not in ("redis", "beanstalkd"):
-        return 0
-    once = config["driver"] == "redis" and version(boot) >= (11, 27)
-    return math.ceil(number(config.get("block_for")) or 0) * (1 if once else queues)
+def block_for(config: Connection, queues: int) -> int:
+    """How long a blocking pop can delay a stop."""
+    seconds = config.get("block_time")
+    return seconds["first"] + seconds["further"] * (queues - 1) if seconds else 0

@@ -11,8 +11,9 @@ from ..model.activity import NOT_WANTED, Activity, ProcessState
 from ..model.boot import QueueBoot
 from ..model.finding import Scope
 from ..model.health import Observation, ProcessHealth, QueueHealth
+from ..model.lifecycle import IncidentKind
 from ..model.program import ProgramSpec
-from ..model.record import Incident, IncidentKind
+from ..model.record import Incident
 from .register import ERROR, UNKNOWN, WARNING, Problem, RuleSet
 from .resolve import ResolvedApp
 

@@ -196,7 +196,7 @@ def _pool(
     assumed = retry_after is None and not boot
     if assumed:
         retry_after = Seconds(connections.STOCK_RETRY_AFTER, "assumed: Laravel's stock value")
-    block_for = connections.block_for(boot, config, len(queues)) if config else 0
+    block_for = connections.block_for(config, len(queues)) if config else 0
     stopwaitsecs = safe_stopwaitsecs(timeout.value, (retry_after or timeout).value, block_for, margin)
     if declared["stopwaitsecs"] is not None:
         stopwaitsecs = Seconds(declared["stopwaitsecs"], "declared")

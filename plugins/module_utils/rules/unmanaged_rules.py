@@ -88,7 +88,7 @@ def _chain(worker: UnmanagedWorker, poller: Poller, boot: Boot, margin: int) -> 
         timeout=poller.timeout,
         retry_after=connections.retry_after(boot, name, config) if name and config else None,
         stopwaitsecs=stop_limit(worker["unit"]),
-        block_for=connections.block_for(boot, config, len(queues)) if config else 0,
+        block_for=connections.block_for(config, len(queues)) if config else 0,
         margin=margin,
         hand_written=not poller.supervisor,
     )

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from ..model import paths
 from ..model.activity import Activity, failed_starts, is_guarded, live_records
 from ..model.finding import Scope
+from ..model.lifecycle import IncidentKind, WorkerState
 from ..model.program import Kind
-from ..model.record import IncidentKind, Unknown, WorkerState, describe, has_returned, overdue
+from ..model.record import Unknown, describe, has_returned, overdue
 from .health_rules import HEALTH, Running
 from .register import ERROR, WARNING, Problem
 

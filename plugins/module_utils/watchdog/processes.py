@@ -9,6 +9,7 @@ from ..host import accounts
 from ..host.procs import Proc, read_process, send
 from ..host.records import RecordFolder, pid_of
 from ..model.launcher import launcher_options
+from ..model.lifecycle import SIGNALS, Request, SlotState
 from ..model.program import ProgramSpec
 from ..model.record import Record
 
@@ -19,9 +20,6 @@ class Watched:
     uid: int
     record: Record
     max_memory: int  # as its launcher was started with
-
-    def signal(self, number: int) -> None:
-        signal_all([self.proc], self.uid, number)
 
 
 def max_memory_of(launcher: Proc) -> int:
@@ -50,7 +48,16 @@ class Launchers:
         return bool(options and options.app == self.app and uid and proc.uid() == uid)
 
     def of(self, spec: ProgramSpec, slot: int) -> Proc | None:
-        """The launcher that holds a slot, and has signed for it."""
-        pid = pid_of(self.folder.read(f"{spec['name']}_{slot:02d}.launcher").decode(errors="replace").strip())
+        """The launcher that holds a slot, by its pid file."""
+        text = self.folder.read(f"{spec['name']}_{slot:02d}.launcher").decode(errors="replace")
+        pid = pid_of(text.strip().partition(" ")[0])
         proc = read_process(pid) if pid else None
         return proc if proc and self.is_ours(proc) else None
+
+    def stands_by(self, launcher: Proc) -> bool:
+        """One of format 2 does not say, and takes no harm from a request to wake."""
+        return self.folder.slot_state(launcher.pid) in (SlotState.STANDING_BY, None)
+
+    def ask(self, pid: int, request: Request) -> None:
+        if (launcher := read_process(pid)) and self.is_ours(launcher):
+            send(pid, SIGNALS[request])

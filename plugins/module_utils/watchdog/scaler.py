@@ -1,16 +1,16 @@
-"""Wake and dismiss the spares of one elastic program. Supervisor runs their launchers, which wait for a signal."""
+"""Wake the spares of one elastic program, and ask them to leave. Supervisor runs their launchers, which stand by."""
 
 from __future__ import annotations
 
-import signal
 from collections.abc import Collection
 from itertools import islice
 from typing import ClassVar
 from weakref import WeakSet
 
 from ..host import resources
-from ..host.procs import Proc, read_process, send
+from ..host.procs import read_process
 from ..model import paths
+from ..model.lifecycle import Request, SlotState
 from ..model.program import ProgramSpec
 from .processes import Launchers, Watched
 from .scaling import Scaling
@@ -46,7 +46,7 @@ class Scaler:
             if slot >= spec["processes"] and each.record["idle"]
         ]
         for worker in idle[: max(0, surplus)]:
-            worker.signal(signal.SIGWINCH)
+            self.launchers.ask(worker.proc.group, Request.STOP)
 
     def _room(self) -> int:
         """How many more workers fit, if every elastic one on the host grows as large as it may."""
@@ -60,9 +60,10 @@ class Scaler:
         return [now.memory for each in self.workers if (now := read_process(each.proc.pid))]
 
     def _grow(self, spec: ProgramSpec, free: list[int], count: int, awake: int, now: float) -> None:
-        resting = ((slot, each) for slot in free if (each := self.launchers.of(spec, slot)) and _rests(each))
-        for slot, launcher in islice(resting, max(0, count)):
-            send(launcher.pid, signal.SIGURG)
+        found = ((slot, self.launchers.of(spec, slot)) for slot in free)
+        spares = ((slot, each) for slot, each in found if each and self.launchers.stands_by(each))
+        for slot, launcher in islice(spares, max(0, count)):
+            self.launchers.ask(launcher.pid, Request.WAKE)
             self.woken[slot] = now
         if self.woken:
             self.scaling.has_grown(awake + len(self.woken), now)
@@ -73,12 +74,10 @@ class Scaler:
         for slot, since in list(self.woken.items()):
             if slot in ready or now - since > GIVE_UP:
                 del self.woken[slot]
-            elif now - since > WAKE_AGAIN and (not (launcher := self.launchers.of(spec, slot)) or _rests(launcher)):
+            elif now - since > WAKE_AGAIN:
+                launcher = self.launchers.of(spec, slot)
+                if launcher and self.launchers.folder.slot_state(launcher.pid) != SlotState.STANDING_BY:
+                    continue
                 del self.woken[slot]  # its worker has come and gone
                 if launcher and self.scaling.counted < since:
                     self.scaling.crashed(now)
-
-
-def _rests(launcher: Proc) -> bool:
-    """A launcher catches the signal that wakes it only while it waits for that."""
-    return launcher.catches(signal.SIGURG)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..model.record import Record, WorkerState
+from ..model.lifecycle import WorkerState
+from ..model.record import Record
 
 BUSY_FOR = 0.2  # seconds in which no worker was idle, before spares are woken for the jobs that wait
 SCOUT_AFTER = 2.0  # with every worker this long in a job, nobody has counted them lately, and one spare goes to look

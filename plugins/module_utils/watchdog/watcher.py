@@ -8,53 +8,26 @@ signalled but what it has started as the same user.
 from __future__ import annotations
 
 import os
-import re
 import signal
-import time
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any, cast
 
-from ..host import incidents, logs
 from ..host.prepare import is_unprepared
 from ..host.procs import Proc, descendants, process_groups, read_process, uptime
 from ..host.records import RecordFolder, belongs_to, pid_of
 from ..model import paths
-from ..model.figures import RUNS_FIELDS
-from ..model.launcher import launcher_options
+from ..model.lifecycle import IN_ATTEMPT, WORKER_TRANSITIONS, IncidentKind, WorkerState
 from ..model.manifest import Manifest
-from ..model.program import DesiredState, Kind, ProgramSpec, is_elastic
-from ..model.record import (
-    GRACE,
-    IN_ATTEMPT,
-    Death,
-    Incident,
-    IncidentKind,
-    Record,
-    WorkerState,
-    checked,
-    describe,
-    is_unclosed,
-    overdue,
-    seconds_left,
-)
+from ..model.program import DesiredState, ProgramSpec, is_elastic
+from ..model.record import GRACE, Death, Record, is_unclosed, overdue, seconds_left
+from . import memory_limit
+from .events import EVENTS, read_events
 from .measurer import Measurer
+from .notes import Notes
 from .processes import Launchers, Watched, max_memory_of, signal_all
 from .remains import DeadAttempt, Remains
 from .scaler import Scaler
 
 KEPT_ENDED = 30
 KEPT_UNCLOSED = 24 * 3600
-MOST_EVENT_BYTES = 1 << 20
-MOST_EVENTS = 5000
-EVENTS, EVENTS_TO_READ = "events", "events.read"
-EVENT_FIELDS = {"kind": IncidentKind, "process": str, "supervisor": str, "job": str, "limit": float}
-GUARDS_EVENTS = (
-    IncidentKind.EXTENDED,
-    IncidentKind.NOT_EXTENDED,
-    IncidentKind.TRANSACTION_ROLLED_BACK,
-    IncidentKind.TRANSACTION_ENDED,
-)
 
 
 class AppWatcher:
@@ -64,7 +37,7 @@ class AppWatcher:
         self.workers: dict[int, Watched] = {}
         self.leftovers: dict[str, float] = {}  # files that are no live worker's, and since when
         self.is_urgent = False  # a worker is near its limit
-        self.found: list[Incident] = []
+        self.notes = Notes(lambda: self.manifest)
         self.measurer = Measurer(self.name)
         self.launchers = Launchers(self.folder, lambda: self.manifest["app"]["user"], self.name)
         self.remains = Remains(self.name, self.folder)
@@ -76,7 +49,7 @@ class AppWatcher:
 
     def tick(self) -> None:
         now, names = uptime(), self.folder.names()
-        self._read_events(names)
+        read_events(self.folder, names, self.measurer, self.notes)
         self._meet_new_files(names, now)
         self.is_urgent = False
         for pid, worker in list(self.workers.items()):
@@ -85,9 +58,7 @@ class AppWatcher:
         self._limit_memory(now)
         self.remains.tick(self.launchers.uid, names, now)
         self.measurer.save()
-        found, self.found = self.found, []
-        if found:
-            incidents.add(self.name, found)
+        self.notes.save()
 
     @property
     def elastic(self) -> list[ProgramSpec]:
@@ -117,31 +88,13 @@ class AppWatcher:
         ]
 
     def _limit_memory(self, now: float) -> None:
-        """The limit is for one worker or daemon with all that it has started."""
-        limited = [each for each in self._limits() if each.max_memory]
-        tree = process_groups() if limited else {}
-        for each in limited:
-            self.is_urgent, limit = True, each.max_memory << 20
-            family = [proc for proc in (read_process(each.proc.pid), *descendants(each.proc.pid, tree)) if proc]
-            family = [proc for proc in family if not launcher_options(proc.words)]
-            if sum(proc.memory for proc in family) > limit and sum(proc.own_memory() for proc in family) > limit:
-                self._note(IncidentKind.MEMORY_KILLED, each.record, each.max_memory)
-                if worker := self.workers.pop(each.proc.pid, None):
-                    self._ended(worker.proc.pid, worker.record, now, worker.proc, named=True)
-                signal_all(family, each.uid, signal.SIGKILL)
-
-    def _limits(self) -> Iterator[Watched]:
-        """A process keeps the limit that it was started with. Format 2 had it only in the manifest."""
-        specs = self.manifest["programs"]
-        older = {name: spec["max_memory"] or 0 for name, spec in specs.items() if self.manifest["format"] < 3}
-        for each in list(self.workers.values()):
-            program = paths.program_of_process(each.record["process"])
-            yield replace(each, max_memory=each.max_memory or older.get(program, 0))
-        for name, spec in specs.items():
-            for slot in range(spec["processes"] if spec["kind"] == Kind.DAEMON and spec["max_memory"] else 0):
-                if (launcher := self.launchers.of(spec, slot)) and (uid := launcher.uid()):
-                    record = cast(Record, {"process": f"{name}_{slot:02d}", "supervisor": "", "job": ""})
-                    yield Watched(launcher, uid, record, max_memory_of(launcher) or older.get(name, 0))
+        limited = memory_limit.limited(self.manifest, self.workers.values(), self.launchers)
+        self.is_urgent |= bool(limited)
+        for each, family in memory_limit.too_large(limited):
+            self.notes.add(IncidentKind.MEMORY_KILLED, each.record, each.max_memory)
+            if worker := self.workers.pop(each.proc.pid, None):
+                self._ended(worker.proc.pid, worker.record, now, worker.proc)
+            signal_all(family, each.uid, signal.SIGKILL)
 
     def _meet_new_files(self, names: list[str], now: float) -> None:
         leftovers = {}
@@ -153,7 +106,9 @@ class AppWatcher:
                 continue
             leftovers[name] = self.leftovers.get(name, now)
             kept = KEPT_UNCLOSED if is_unclosed(name) or name.startswith(EVENTS) else KEPT_ENDED
-            if self.folder.is_swollen(name) or (now - leftovers[name] > kept and not name.endswith(".launcher")):
+            if now - leftovers[name] > kept and _is_in_use(name):
+                leftovers[name] = now
+            if now - leftovers[name] > kept or self.folder.is_swollen(name):
                 self.folder.remove(name)
         self.leftovers = leftovers
 
@@ -161,7 +116,7 @@ class AppWatcher:
         proc = read_process(pid)
         record = self.folder.record(pid) if proc or first else None
         if record and not proc:
-            self._ended(pid, record, now)  # it came and went between two looks
+            self._found_dead(pid, record, now)  # it came and went between two looks
         if not (proc and record and belongs_to(record, proc, now) and proc.pid != proc.group):
             return False
         leader, uid = read_process(proc.group), self.launchers.uid()
@@ -178,88 +133,55 @@ class AppWatcher:
         if record["state"] == WorkerState.SLEEPING and record["since"] != before["since"]:
             return True  # it lives, and has nothing to lose
         if not worker.proc.lives():
-            self._ended(pid, self.folder.record(pid) or record, now, worker.proc)
+            self._found_dead(pid, self.folder.record(pid) or record, now, worker.proc)
             return False
         self.is_urgent |= seconds_left(record, now) < 2 * GRACE
         # Only what the record says now counts: without one, nobody knows what the worker does.
         if overdue(record, now) and self.folder.record(pid) == record:
-            self._end(worker, now)
+            self._kill(worker, now)
             return False
         return True
 
-    def _end(self, worker: Watched, now: float) -> None:
+    def _kill(self, worker: Watched, now: float) -> None:
         record, pid = worker.record, worker.proc.pid
         try:
+            self._note(WORKER_TRANSITIONS[record["state"]].overdue, record)
             if record["state"] in IN_ATTEMPT:
                 self._ended(pid, record, now, worker.proc, killed=True)
             else:
                 self.folder.remove(str(pid))
-                at_end = record["state"] == WorkerState.TERMINATING
-                self._note(
-                    IncidentKind.TERMINATION_KILLED if at_end else IncidentKind.POLL_KILLED, record, record["limit"]
-                )
-            found, self.found = self.found, []
-            incidents.add(self.name, found)  # before the kill, which a run may be waiting for
+            self.notes.save()  # before the kill, which a run may be waiting for
         finally:
             signal_all([worker.proc, *descendants(pid, process_groups())], worker.uid, signal.SIGKILL)
 
-    def _ended(
-        self, pid: int, record: Record, now: float, proc: Proc | None = None, killed: bool = False, named: bool = False
-    ) -> None:
-        """`killed`: by the watchdog, past its limit. `named`: the cause has been noted."""
-        state = record["state"]
+    def _found_dead(self, pid: int, record: Record, now: float, proc: Proc | None = None) -> None:
+        self._note(WORKER_TRANSITIONS[record["state"]].dead if record["job"] else None, record)
+        self._ended(pid, record, now, proc)
+
+    def _note(self, kind: IncidentKind | None, record: Record) -> None:
+        if kind == IncidentKind.JOB_KILLED and not record["job"]:
+            kind = IncidentKind.POLL_KILLED  # Laravel's alarm also strikes between jobs
+        if kind:
+            self.notes.add(kind, record, record["timeout" if kind == IncidentKind.JOB_KILLED else "limit"])
+
+    def _ended(self, pid: int, record: Record, now: float, proc: Proc | None, killed: bool = False) -> None:
+        """`killed`: by the watchdog, past its limit."""
+        in_job = record["state"] == WorkerState.IN_JOB  # so Laravel's timeout handler has not run
         if scaler := self.scalers.get(paths.program_of_process(record["process"])):
             scaler.scaling.hear(record)
-            if state == WorkerState.IN_JOB and not killed:
+            if in_job and not killed:
                 scaler.scaling.crashed(now)
         if proc:
             self.remains.left(proc, now)
-        if state not in IN_ATTEMPT or not record["job"]:
+        if record["state"] not in IN_ATTEMPT or not record["job"]:
             self.leftovers[str(pid)] = now
             return
-        uncounted = killed and state == WorkerState.IN_JOB  # Laravel's handler has not run
-        self.remains.died(pid, DeadAttempt(record, Death.KILLED if uncounted else Death.DIED, proc, now))
-        if state == WorkerState.WAITING or named:
-            pass  # a worker that gives up its wait leaves like this
-        elif killed or state == WorkerState.TIMED_OUT:
-            self._note(IncidentKind.JOB_KILLED, record, record["timeout"])
-        else:
-            self._note(IncidentKind.DIED, record, record["limit"])
-        if state == WorkerState.IN_JOB:
+        self.remains.died(pid, DeadAttempt(record, Death.KILLED if killed and in_job else Death.DIED, proc, now))
+        if in_job:
             self.measurer.add_unfinished(record, timed_out=killed)
 
-    def _read_events(self, names: list[str]) -> None:
-        """The file is moved away one tick before it is read, so that no line is written after that."""
-        if EVENTS_TO_READ in names:
-            for line in self.folder.read(EVENTS_TO_READ, MOST_EVENT_BYTES).splitlines()[:MOST_EVENTS]:
-                event: Any = checked(line, RUNS_FIELDS)
-                if event:
-                    self.measurer.add(event)
-                elif (event := checked(line, EVENT_FIELDS)) and event["kind"] in GUARDS_EVENTS:
-                    self._note(event["kind"], cast(Record, event), event["limit"])
-            self.folder.remove(EVENTS_TO_READ)
-        if EVENTS in names:
-            self.folder.rename(EVENTS, EVENTS_TO_READ)
 
-    def _note(self, kind: IncidentKind, record: Record, limit: float) -> None:
-        if len(self.found) >= incidents.MOST and kind != IncidentKind.MEMORY_KILLED:
-            return  # an app can forge any number of these, and root would log each
-        process = record["process"]
-        known = paths.program_of_process(process) in self.manifest["programs"] and re.fullmatch(
-            r"[\w.@-]+_\d+", process
-        )
-        incident: Incident = {
-            "kind": kind,
-            "process": process if known else f"a worker of {self.name}",
-            "supervisor": record["supervisor"],
-            "job": record["job"],
-            "limit": limit,
-            "time": time.time(),
-            "count": 1,
-        }
-        self.found.append(incident)
-        if kind not in (IncidentKind.EXTENDED, IncidentKind.NOT_EXTENDED):
-            print(f"{self.name}: {describe(incident)}", flush=True)
-            if known:
-                line = f"{time.strftime('%Y-%m-%d %H:%M:%S')} queue-workers watchdog: {describe(incident)}\n"
-                logs.append(f"{self.manifest['app']['log_dir']}/{process}.log", line)
+def _is_in_use(name: str) -> bool:
+    """A slot's pid file, or the state of a launcher that lives."""
+    stem, _, suffix = name.rpartition(".")
+    return suffix == "launcher" or bool(suffix == "slot" and (pid := pid_of(stem)) and read_process(pid))

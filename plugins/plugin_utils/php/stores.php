@@ -40,13 +40,6 @@ function stoker_is_table_queue(string $connection): bool
         && $queue instanceof Illuminate\Queue\DatabaseQueue && stoker_is_sql($queue->getDatabase());
 }
 
-function stoker_queue_key(Illuminate\Queue\RedisQueue $queue, string $name): string
-{
-    return (function () use ($name): string {
-        return method_exists($this, 'getQueueRedisKey') ? $this->getQueueRedisKey($name) : $this->getQueue($name);
-    })->call($queue);
-}
-
 function stoker_redis($name)
 {
     $redis = app('redis')->connection($name);

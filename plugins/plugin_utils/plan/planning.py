@@ -198,7 +198,9 @@ def manifest_of(resolved: ResolvedApp, kept: Mapping[str, DesiredState], setting
     app: App = {**resolved.app, "workers": list(workers.values()), "adopt": False}  # adopt holds for one run
     runner, declared = runner_of(resolved), programs_by_name(app).values()
     programs = {
-        each.name: program_spec(app, each.name, own, runner, desired_state(resolved, each, kept), each.stopwaitsecs)
+        each.name: program_spec(
+            app, each.name, own, runner, desired_state(resolved, each, kept), each.stopwaitsecs, resolved.margin
+        )
         for each, own in zip(resolved.programs, declared, strict=True)
     }
     return {

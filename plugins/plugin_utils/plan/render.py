@@ -10,10 +10,10 @@ from typing import Any
 
 import jinja2
 
-from ...module_utils.model import paths, quoting
+from ...module_utils.model import lifecycle, paths, quoting, record
 from ...module_utils.model.app import App, php_ini_of, programs_by_name
 from ...module_utils.model.file import File
-from ...module_utils.model.launcher import DISMISSED
+from ...module_utils.model.launcher import EXIT_ON_REQUEST
 from ...module_utils.model.ownership import marker
 from ...module_utils.model.program import Runner
 from ...module_utils.model.program_conf import STARTSECS
@@ -22,7 +22,6 @@ from ...module_utils.rules.schedule import cron_tasks
 from ..variables.options import ROOT
 
 PYTHON = f"{paths.PYTHON} -BEs -m"
-LINUX_SIGNALS = {"CONT": 18, "WINCH": 28}  # the controller may be another system
 
 
 @cache
@@ -33,7 +32,13 @@ def _templates() -> jinja2.Environment:
     )
     templates.filters.update(cron_word=quoting.cron_word, shell_word=shlex.quote)
     templates.globals.update(
-        paths=paths, python=PYTHON, signals=LINUX_SIGNALS, startsecs=STARTSECS, dismissed=DISMISSED
+        paths=paths,
+        python=PYTHON,
+        startsecs=STARTSECS,
+        exit_on_request=EXIT_ON_REQUEST,
+        signals={request: number.name.removeprefix("SIG") for request, number in lifecycle.SIGNALS.items()},
+        lifecycle=lifecycle,
+        record=record,
     )
     return templates
 
@@ -76,11 +81,15 @@ def php_ini_files(app: App, for_cron: bool) -> list[File]:
     ]
 
 
-PHP_FUNCTIONS = {"stores": ("logs", "redis", "payloads")}
+PHP_FUNCTIONS = {"config": ("drivers",), "stores": ("logs", "redis", "payloads")}
+SHARED_WITH_THE_GUARD = {"drivers": "roles/queue_workers/files/guard"}
 
 
 def php_script(*parts: str) -> str:
     """boot.php and the named scripts of plugin_utils/php, as one. Each follows the functions that it calls."""
     names = [name for part in ("boot", *parts) for name in (*PHP_FUNCTIONS.get(part, ()), part)]
-    texts = [(ROOT / f"plugins/plugin_utils/php/{name}.php").read_text(encoding="utf-8") for name in names]
+    texts = [
+        (ROOT / SHARED_WITH_THE_GUARD.get(name, "plugins/plugin_utils/php") / f"{name}.php").read_text("utf-8")
+        for name in names
+    ]
     return "<?php" + "".join(text.removeprefix("<?php") for text in texts) + "stoker_say(['finished' => true]);\n"

@@ -51,6 +51,8 @@ def runtime_files(systemd: bool, watchdog: bool) -> list[File]:
         render.rendered("drain.service.j2", paths.unit_file(paths.DRAIN_UNIT)),
         render.rendered("guard.ini.j2", f"{paths.GUARD}/ini/guard.ini"),
         render.rendered("open-basedir.ini.j2", f"{paths.GUARD}/open-basedir/guard.ini"),
+        render.rendered("State.php.j2", f"{paths.GUARD}/State.php"),
+        render.rendered("Facts.php.j2", f"{paths.GUARD}/Facts.php"),
         marked(paths.HEALTH_SCRIPT, render.php_script(*HEALTH_PARTS)),
         marked(paths.CLOSE_SCRIPT, render.php_script("close")),
         *_copies(GUARD, "*.php", paths.GUARD),

@@ -48,7 +48,7 @@ class Backlog
     private static function ready($queue, $name, $known)
     {
         if ($known && $queue instanceof \Illuminate\Queue\RedisQueue) {
-            return $queue->getConnection()->llen(RedisReservation::listKey($queue, $name));
+            return $queue->getConnection()->llen(stoker_queue_key($queue, $name));
         }
         if ($known && $queue instanceof \Illuminate\Queue\DatabaseQueue) {
             return DatabaseReservation::table($queue)->useWritePdo()->where('queue', $queue->getQueue($name))->whereNull('reserved_at')

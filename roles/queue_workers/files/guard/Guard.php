@@ -18,7 +18,6 @@ final class Guard
     private const LEAST_POLL_LIMIT = 10;
     private const LONG_POLL = 25; // SQS waits up to 20 s
     private const FIRST_POLL = 60; // more for the first, which connects
-    private const TERMINATION_LIMIT = 3600; // for the work that jobs have left until the worker's end
     private const LONGEST_TIMEOUT = 365 * 86400; // A longer one means none, and would overflow the jobs table.
     private const NEEDED = [
         'pcntl_async_signals', 'pcntl_signal', 'pcntl_signal_dispatch', 'pcntl_signal_get_handler', 'pcntl_sigprocmask',
@@ -214,7 +213,8 @@ final class Guard
         [$connection, $queues, $this->options] = $daemon['args'];
         $config = self::configOf($connection);
         $isKnown = in_array($config['driver'] ?? '', ['database', 'redis'], true);
-        $blocksFor = (int) ceil((float) ($config['block_for'] ?? 0)) + ($isKnown ? 0 : self::LONG_POLL);
+        $blocksFor = stoker_block_time($config)['first'] + ($isKnown ? 0 : self::LONG_POLL);
+        // An app's own way to pop may block on each queue.
         $this->pollLimit = max(self::LEAST_POLL_LIMIT, (int) $this->options->timeout)
             + $blocksFor * count(explode(',', $queues));
         $this->record->fields['release'] = (string) realpath(base_path());
@@ -356,7 +356,8 @@ final class Guard
             }
         } finally {
             $name = $this->record->attempt['job'];
-            if (($this->reported["$name $timeout"] ?? 0) < time() - 600) {
+            $wasValid = $kind === 'extended' && $reservation->leavesMargin($timeout);
+            if (! $wasValid && ($this->reported["$name $timeout"] ?? 0) < time() - 600) {
                 $this->reported = ["$name $timeout" => time()] + array_slice($this->reported, 0, 100, true);
                 $this->record->report(['kind' => $kind, 'job' => $name, 'limit' => $timeout]);
             }
@@ -444,7 +445,7 @@ final class Guard
     {
         if (! $this->attempt) {
             pcntl_sigprocmask(SIG_BLOCK, [SIGWINCH]);
-            $this->record->write(State::TERMINATING, self::TERMINATION_LIMIT);
+            $this->record->write(State::TERMINATING, Facts::BACKGROUND_LIMIT);
         }
     }
 

@@ -71,6 +71,6 @@ class Horizon
     {
         $left = Record::secondsLeft(Record::read(Record::path($pid)));
 
-        return $left !== null && $left > -Reservation::MARGIN;
+        return $left !== null && $left > -Facts::GONE_WITHIN;
     }
 }

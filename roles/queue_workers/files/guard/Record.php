@@ -6,9 +6,7 @@ namespace Stoker\Guard;
 // watchdog reads. What only the closer needs follows them in the same file. A write that fails is passed over.
 final class Record
 {
-    private const BYTES = 2048;
     private const RENEW_EVERY = 0.05;
-    private const MOST_EVENT_BYTES = 1 << 20;
     private const MOST_NOTE_BYTES = 60 << 20;
 
     /** @var array<string, mixed> the worker's fields */
@@ -26,11 +24,14 @@ final class Record
     /** @var bool of a record that was taken over: its process was waiting for a store */
     public $wasWaiting = false;
 
+    /** @var string|null the last that was written */
+    private $state;
+
     /** @var resource|null */
     private $file;
 
     /** @var int of the text that is in the file */
-    private $length = self::BYTES;
+    private $length = Facts::RECORD_BYTES;
 
     /** @var array<string, array{mixed, string}> */
     private $encoded = ['fields' => [null, ''], 'attempt' => [null, '']];
@@ -41,19 +42,11 @@ final class Record
     public function __construct(string $supervisor)
     {
         $this->fields = [
-            'clock' => 'uptime',
             'launcher' => (int) getenv('QUEUE_WORKERS_LAUNCHER'),
             'process' => (string) getenv('SUPERVISOR_PROCESS_NAME'),
             'supervisor' => $supervisor,
-            'release' => '',
             'born' => Clock::now(),
-            'ready' => false,
-            'failed_polls' => 0,
-            'idle' => false,
-            'waiting' => 0,
-            'counted' => 0,
-            'unknown' => '',
-        ];
+        ] + Facts::NEW_RECORD;
     }
 
     // The record of a dead worker, unless another process has taken it over.
@@ -65,7 +58,7 @@ final class Record
         }
         $record = new self('');
         $record->file = $file;
-        $fields = (array) json_decode((string) fread($file, self::BYTES), true);
+        $fields = (array) json_decode((string) fread($file, Facts::RECORD_BYTES), true);
         $record->done = (string) ($fields['done'] ?? '');
         $record->wasWaiting = ($fields['state'] ?? '') === State::WAITING;
         $record->fields = array_intersect_key($fields, $record->fields) + $record->fields;
@@ -86,7 +79,7 @@ final class Record
     public static function read(string $path): array
     {
         clearstatcache();
-        $text = is_file($path) ? @file_get_contents($path, false, null, 0, self::BYTES) : '';
+        $text = is_file($path) ? @file_get_contents($path, false, null, 0, Facts::RECORD_BYTES) : '';
 
         return (array) json_decode((string) $text, true);
     }
@@ -110,6 +103,10 @@ final class Record
     // encodes only what has changed, and pads only over what the last one wrote.
     public function write(string $state, float $limit, ?float $since = null): void
     {
+        if ($this->state && $state !== $this->state && ! in_array($state, State::NEXT[$this->state], true)) {
+            @fwrite(STDERR, "queue-workers guard: this worker went from $this->state to $state, as none should\n");
+        }
+        $this->state = $state;
         if (! $this->file && ! $this->open()) {
             return;
         }
@@ -124,7 +121,7 @@ final class Record
             . $this->encoded['fields'][1];
         rewind($this->file);
         $padded = $text . str_repeat(' ', max(0, $this->length - strlen($text)));
-        $this->length = @fwrite($this->file, $padded) === strlen($padded) ? strlen($text) : self::BYTES;
+        $this->length = @fwrite($this->file, $padded) === strlen($padded) ? strlen($text) : Facts::RECORD_BYTES;
     }
 
     /** @param array<string, mixed> $notes */
@@ -133,9 +130,9 @@ final class Record
         if ($notes !== $this->notes && $this->file) {
             $text = serialize($this->notes = $notes);
             $text = strlen($text) > self::MOST_NOTE_BYTES ? serialize(['locks' => $notes['locks'] ?? []]) : $text;
-            fseek($this->file, self::BYTES);
+            fseek($this->file, Facts::RECORD_BYTES);
             @fwrite($this->file, $text);
-            ftruncate($this->file, self::BYTES + strlen($text));
+            ftruncate($this->file, Facts::RECORD_BYTES + strlen($text));
         }
         $this->notes = $notes;
     }
@@ -158,7 +155,7 @@ final class Record
     {
         clearstatcache();
         $path = self::path('events');
-        if (! file_exists($path) || (is_file($path) && filesize($path) < self::MOST_EVENT_BYTES)) {
+        if (! file_exists($path) || (is_file($path) && filesize($path) < Facts::MOST_EVENT_BYTES)) {
             @file_put_contents($path, self::encode($event + $this->fields) . "\n", FILE_APPEND);
         }
     }
@@ -166,7 +163,7 @@ final class Record
     private function open(): bool
     {
         @unlink($path = self::path((string) getmypid()));
-        [$this->file, $this->length] = [@fopen($path, 'xe') ?: null, self::BYTES];
+        [$this->file, $this->length] = [@fopen($path, 'xe') ?: null, Facts::RECORD_BYTES];
 
         return $this->file !== null;
     }

@@ -71,13 +71,6 @@ final class RedisReservation extends Reservation
             : null;
     }
 
-    public static function listKey(RedisQueue $queue, string $name): string
-    {
-        return (function () use ($name): string {
-            return method_exists($this, 'getQueueRedisKey') ? $this->getQueueRedisKey($name) : $this->getQueue($name);
-        })->call($queue);
-    }
-
     public function hold(float $seconds): void
     {
         $this->runForJob(self::HOLD, self::timeAfter($seconds), (string) $this->mayHaveExpired());
@@ -139,7 +132,7 @@ final class RedisReservation extends Reservation
      */
     private static function run(RedisQueue $queue, string $name, string $script, ...$arguments)
     {
-        $list = self::listKey($queue, $name);
+        $list = stoker_queue_key($queue, $name);
 
         return $queue->getConnection()->eval($script, 2, "$list:reserved", $list, ...$arguments);
     }

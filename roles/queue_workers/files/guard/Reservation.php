@@ -9,8 +9,6 @@ use Illuminate\Queue\Jobs\RedisJob;
 // The claim that one attempt has on its job, in the store. There is a subclass for each driver that the guard knows.
 abstract class Reservation
 {
-    // A worker is gone this many seconds after its job's timeout, by the watchdog's hand if need be.
-    public const MARGIN = 5;
     // For a job with no timeout.
     public const LONGEST = 86400;
 
@@ -79,7 +77,13 @@ abstract class Reservation
 
     public function endsTooSoon(int $timeout): bool
     {
-        return $this->retryAfter !== null && ($timeout ?: self::LONGEST) + self::MARGIN > $this->retryAfter;
+        return $this->secondsToSpare($timeout) < max(self::margin(), Facts::GONE_WITHIN);
+    }
+
+    // Whether validation would have passed this timeout.
+    public function leavesMargin(int $timeout): bool
+    {
+        return $this->secondsToSpare($timeout) >= self::margin();
     }
 
     // For a reservation that is older than this object.
@@ -149,13 +153,25 @@ abstract class Reservation
 
     protected static function timeAfter(float $seconds): int
     {
-        return time() + (int) ceil($seconds) + 2 * self::MARGIN;
+        return time() + (int) ceil($seconds) + Facts::GONE_WITHIN + max(self::margin(), Facts::GONE_WITHIN);
     }
 
     // Whether another worker may have been handed the job.
     protected function mayHaveExpired(): bool
     {
         return $this->since === null || Clock::now() - $this->since > ($this->retryAfter ?? INF) - 2;
+    }
+
+    private static function margin(): int
+    {
+        static $seconds;
+
+        return $seconds = $seconds ?? ((int) getenv('QUEUE_WORKERS_MARGIN') ?: Facts::GONE_WITHIN);
+    }
+
+    private function secondsToSpare(int $timeout): float
+    {
+        return ($this->retryAfter ?? INF) - ($timeout ?: self::LONGEST);
     }
 
     private function carryOut(bool $again): void

@@ -7,15 +7,15 @@
     $trial = getenv('QUEUE_WORKERS_TRIAL');
     try {
         // The classes that extend Laravel's are loaded once that has booted.
-        $classes = 'Clock State Record Objects Proxy Signals Mark Transactions Sqlite Locks Middleware Failure Attempt Outage Databases
+        $classes = 'Facts Clock State Record Objects Proxy Signals Mark Transactions Sqlite Locks Middleware Failure Attempt Outage Databases
             Protections BatchCallback Reservation DatabaseReservation RedisReservation EarlierAttempt Figures Backlog Memory Guard Horizon';
         foreach (preg_split('/\s+/', $classes) as $name) {
             if (! (@include __DIR__."/$name.php") || ! class_exists("Stoker\\Guard\\$name", false)) {
                 throw new Error("$name.php is missing or empty");
             }
         }
-        if (! @include __DIR__.'/hooks.php') {
-            throw new Error('hooks.php is missing');
+        if (! (@include __DIR__.'/drivers.php') || ! @include __DIR__.'/hooks.php') {
+            throw new Error('drivers.php or hooks.php is missing');
         }
         if ($trial) {
             exit(Stoker\Guard\Guard::isUsable() ? 'guard ready' : 'a function of pcntl or posix is missing');

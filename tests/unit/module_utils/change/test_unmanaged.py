@@ -12,7 +12,7 @@ from plugins.module_utils.model.activity import ProcessState
 
 
 def proc(pid, *words, name="php", in_loop=False):
-    found = Proc(pid, name, 1, pid, 0, 9, 1, 0, False, in_loop << (signal.SIGCONT - 1))
+    found = Proc(pid, name, 1, pid, pid, 0, 9, 1, 0, False, in_loop << (signal.SIGCONT - 1))
     found.words = [*words, ""]
     return found
 

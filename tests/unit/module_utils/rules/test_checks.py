@@ -257,11 +257,11 @@ TABLES = {
     ],
     "timeout-stopwaitsecs": [
         ("Set stopwaitsecs to 91 or more", worker(stopwaitsecs=64)),
-        ("+ block_for 5 s", on("redis", block_for=4.5), worker(stopwaitsecs=69, queue="a,b")),
-        ("+ block_for 10 s", on("redis", block_for=5), boot(laravel="11.26.0"), worker(stopwaitsecs=74, queue="a,b")),
+        ("+ block_for 5 s", on("redis", block_time={"first": 5, "further": 0}), worker(stopwaitsecs=69, queue="a,b")),
+        ("+ block_for 10 s", on("redis", block_time={"first": 5, "further": 5}), worker(stopwaitsecs=74, queue="a,b")),
         ("shop-horizon (long)", horizon({}, LONG_SUPERVISOR), app(horizon={"stopwaitsecs": 120})),
         (PASSES, worker(stopwaitsecs=65)),
-        (PASSES, on("redis", block_for=300)),
+        (PASSES, on("redis", block_time={"first": 300, "further": 0})),
     ],
     "retry-after-stopwaitsecs": [
         ("Set stopwaitsecs to 91", worker(stopwaitsecs=90)),
@@ -690,7 +690,7 @@ def test_a_stock_app_has_no_finding(changes):
         ({}, ["60 < 90 < 120"]),
         (TWO_WORKERS, ["60 < 90 < 120", "600 < 900 < 960 < 990"]),
         (horizon({}, LONG_SUPERVISOR), ["60 < 90 < 990", "900 < 960 < 990"]),
-        (on("redis", block_for=40), ["60 < 90 < 130"]),
+        (on("redis", block_time={"first": 40, "further": 0}), ["60 < 90 < 130"]),
         (worker(connection="sqs", retry_after=300), ["60 < 300 < 330"]),
     ],
 )

@@ -119,8 +119,8 @@ def test_the_collections_own_programs_are_clean(site, monkeypatch, state):
     [app] = read_settings({"queue_workers_apps": [given | {"ignore": ["option-unsupported:shop-w"]}]}).apps
     runner = Runner("/usr/bin/php", "/")
     specs = [
-        program_spec(app, "shop-w", app["workers"][0], runner, state, 120) | {"groups": [3, 2]},
-        program_spec(app, "shop-d", app["daemons"][0], runner, state, 30),
+        program_spec(app, "shop-w", app["workers"][0], runner, state, 120, 5) | {"groups": [3, 2]},
+        program_spec(app, "shop-d", app["daemons"][0], runner, state, 30, 5),
     ]
     files = {name: program_conf(render.program_template(), spec)["text"] for name, spec in groups_of(specs).items()}
     files[paths.WATCHDOG] = render.rendered("watchdog.conf.j2", paths.program_file(paths.WATCHDOG))["text"]

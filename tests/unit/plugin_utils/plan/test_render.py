@@ -50,7 +50,7 @@ def test_every_option_of_a_worker(tmp_path):
     processes = parsed(resolved(php="php8.4", workers=[worker], log_dir=str(tmp_path)), tmp_path)
     first = processes[0]
     assert first.command == (
-        f"{paths.LAUNCHER} --app=shop --format=3 --stop-wait=990 --guard "
+        f"{paths.LAUNCHER} --app=shop --format=3 --stop-wait=990 --margin=5 --guard "
         "/usr/bin/php8.4 /srv/shop/current/artisan queue:work redis --queue=high,low --timeout=900 "
         "--tries=0 --backoff=1,5 --sleep=0.5 --max-time=3600 --max-jobs=9 --memory=256 --rest=2 --force --json"
     )
@@ -62,7 +62,7 @@ def test_every_option_of_a_worker(tmp_path):
 
 def test_horizon_is_one_process(tmp_path):
     [process] = parsed(resolved(horizon={"timeout": 300, "retry_after": 330}, log_dir=str(tmp_path)), tmp_path)
-    options = "--app=shop --format=3 --stop-wait=360 --guard"
+    options = "--app=shop --format=3 --stop-wait=360 --margin=5 --guard"
     assert process.command == f"{paths.LAUNCHER} {options} /usr/bin/php /srv/shop/current/artisan horizon"
     assert process.stopwaitsecs == 360
 
@@ -93,5 +93,5 @@ def test_paths_and_queues_arrive_intact(name, queue):
     with tempfile.TemporaryDirectory() as folder:
         shop = resolved(path=f"/srv/{name}x", log_dir=f"{folder}/{name}x", workers={"queue": f"q{queue}q"})
         process = parsed(shop, folder)[0]
-    assert shlex.split(process.command)[6:9] == [f"/srv/{name}x/artisan", "queue:work", f"--queue=q{queue}q"]
+    assert shlex.split(process.command)[7:10] == [f"/srv/{name}x/artisan", "queue:work", f"--queue=q{queue}q"]
     assert (process.directory, process.stdout_logfile) == (f"/srv/{name}x", f"{folder}/{name}x/shop-worker_00.log")

@@ -9,6 +9,9 @@ from plugins.module_utils.model import paths
 from plugins.module_utils.model.ownership import ownership
 from plugins.plugin_utils.plan import runtime
 
+# The marker has to follow the opening tag at once.
+PHPCS = "phpcs --standard=PSR12 --exclude=PSR12.Files.FileHeader,Generic.Files.LineLength"
+
 
 def test_each_is_known_as_ours():
     for file in runtime.runtime_files(systemd=True, watchdog=True) + runtime.runtime_files(False, True):
@@ -25,6 +28,15 @@ def test_the_shipped_code_runs_without_ansible(tmp_path, module):
     assert subprocess.run(command, cwd=tmp_path / paths.LIB.lstrip("/"), check=False).returncode == 0
 
 
-def test_the_scripts_are_valid_shell():
-    scripts = [file["text"] for file in runtime.runtime_files(True, True) if file["text"].startswith("#!/bin/sh")]
-    assert [subprocess.run(["sh", "-n"], input=text, text=True, check=False).returncode for text in scripts] == [0, 0]
+@pytest.mark.parametrize(
+    ("path", "linter"),
+    [
+        (paths.LAUNCHER, "shellcheck"),
+        (f"{paths.GUARD}/Facts.php", PHPCS),
+        (f"{paths.GUARD}/State.php", PHPCS),
+    ],
+)
+def test_what_is_rendered_passes_its_linter(path, linter):
+    [text] = [file["text"] for file in runtime.runtime_files(True, True) if file["path"] == path]
+    done = subprocess.run([*linter.split(), "-"], input=text, text=True, capture_output=True, check=False)
+    assert done.returncode == 0, done.stdout
