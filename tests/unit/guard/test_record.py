@@ -2,6 +2,8 @@
 
 import pytest
 
+from plugins.module_utils.model.record import parse_record
+
 
 def test_a_shorter_write_leaves_nothing_of_a_longer_one(php):
     found = php("""
@@ -65,3 +67,14 @@ def test_the_clock_is_the_watchdogs_whichever_clock_php_has(php):
         function hrtime($asNumber) { return \hrtime(true) * 1.01 + 500e9; }
         return [(float) file_get_contents('/proc/uptime'), Clock::now(), (float) file_get_contents('/proc/uptime')];""")
     assert before - 0.1 < now < after + 0.1
+
+
+def test_the_watchdog_reads_what_the_guard_writes(php):
+    text = php("record()->write(State::BOOTING, 0); return file_get_contents(Record::path(getmypid()));")
+    assert parse_record(text.encode())["state"] == "booting"
+
+
+def test_a_poll_blocks_for_whole_seconds_and_never_on_a_table(php):
+    code = """return array_map('stoker_block_time', [['driver' => 'beanstalkd', 'block_for' => '4.5'],
+        ['driver' => 'database', 'block_for' => 5], ['driver' => 'redis', 'block_for' => null]]);"""
+    assert [list(each.values()) for each in php(code)] == [[5, 5], [0, 0], [0, 0]]

@@ -8,6 +8,18 @@ def test_a_reservation_must_outlast_the_timeout_by_the_margin(php):
     assert php(code) == [False, True, True]
 
 
+@pytest.mark.parametrize(
+    ("margin", "timeout", "is_extended", "is_named"),
+    [(30, 60, False, False), (30, 61, True, True), (1, 89, True, False)],
+)
+def test_the_margin_is_the_users_but_outlasts_a_kill(php, margin, timeout, is_extended, is_named):
+    assert php(f"""
+        putenv('QUEUE_WORKERS_MARGIN={margin}');
+        $reservation = Reservation::of(popped());
+        return [$reservation->endsTooSoon({timeout}), ! $reservation->leavesMargin({timeout})];
+    """) == [is_extended, is_named]
+
+
 def test_a_held_job_goes_to_no_other_worker(php):
     assert php("""
         Reservation::of(popped())->hold(900);

@@ -86,3 +86,13 @@ def test_only_the_log_of_one_of_its_own_programs_is_written(watcher, noted, tmp_
     forge(watcher, NO_PROCESS, process=process)
     watcher.tick()
     assert ([each["process"] for each in noted], log.read_text()) == (["a worker of shop"], "")
+
+
+def test_the_files_of_launchers_that_are_gone_are_cleared_away(watcher, monkeypatch):
+    kept = [f"{os.getpid()}.slot", "shop-worker_00.launcher"]
+    for name in (*kept, f"{NO_PROCESS}.slot", f"{NO_PROCESS}.stop"):
+        Path(watcher.folder.path, name).touch()
+    for now in (0, 100):
+        monkeypatch.setattr("plugins.module_utils.watchdog.watcher.uptime", lambda now=now: now)
+        watcher.tick()
+    assert sorted(watcher.folder.names()) == kept
