@@ -13,3 +13,4 @@
   vars:
     apps_variable: ^queue_(workers|restart|status|control|failed_jobs|uninstall)_apps$
   any_errors_fatal: true
+  tags: [always]

@@ -10,13 +10,14 @@ from ..module_utils.model.audit import AuditRequest, Discovery
 from ..module_utils.model.errors import StokerError
 from ..module_utils.rules.checks import ignore_problem, normal_ignore
 from ..module_utils.rules.register import unknown_ids
-from ..plugin_utils.action import INSPECTION, Action
+from ..plugin_utils.action import Action
 from ..plugin_utils.audit import output, proposal, saving, vars_text
 from ..plugin_utils.audit.programs import audited_programs, blank_app
 from ..plugin_utils.audit.verdicts import Grade, Verdict, check_programs
 from ..plugin_utils.output import report
 from ..plugin_utils.output.report import Result
 from ..plugin_utils.plan.render import php_script
+from ..plugin_utils.plan.runtime import INSPECTION
 from ..plugin_utils.server import Call
 from ..plugin_utils.variables.settings import Settings, refuse
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from ..module_utils.plan.failed_jobs import Found, Tally, once_each
 from ..plugin_utils.action import Action
 from ..plugin_utils.output import report
 from ..plugin_utils.output.report import Result
 from ..plugin_utils.plan import failed_jobs
-from ..plugin_utils.plan.failed_jobs import PAST, ROLE, SCRIPT, Found, Order, Tally, jobs
-from ..plugin_utils.plan.render import php_script
+from ..plugin_utils.plan.failed_jobs import PAST, ROLE, Order, jobs
 from ..plugin_utils.server import Call
 
 
@@ -16,7 +16,7 @@ class ActionModule(Action):
 
     def act(self) -> Result:
         order, searches = Order(**self.role_settings(ROLE)), self.registered(f"{ROLE}_search")
-        stores = failed_jobs.once_each([found for search in searches.values() for found in search.get("found", [])])
+        stores = once_each([found for search in searches.values() for found in search.get("found", [])])
         failed_jobs.check(order, stores, self._task.check_mode)
         own = [found for found in stores if found["host"] == self.host]
         return {**self._act_on(order, own), "matched": {found["app"]: found["count"] for found in own}}
@@ -33,9 +33,7 @@ class ActionModule(Action):
         return self._change(order, busy)
 
     def _change(self, order: Order, stores: list[Found]) -> Result:
-        asked = {"action": order.action, "seconds": order.timeout}
-        apps = {found["app"]: {**asked, "filter": found["filter"], "last": found["last"]} for found in stores}
-        tallies: dict[str, Tally] = self.call(Call.FAILED_JOBS, {"script": php_script(*SCRIPT), "apps": apps})
+        tallies: dict[str, Tally] = self.call(Call.CHANGE_FAILED_JOBS, order.action, stores, order.timeout)
         lines = [f"{app}: {PAST[order.action]} {jobs(tally['done'])}" for app, tally in tallies.items()]
         short = [line for app, tally in tallies.items() for line in failed_jobs.shortfalls(app, order, tally)]
         result = report.task_result(lines + short, changed=any(tally["done"] for tally in tallies.values()))

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from ..module_utils.rules.fleet_rules import deployment
-from ..plugin_utils.changing import SiteAction
 from ..plugin_utils.output.report import Result
+from ..plugin_utils.steps import StepAction
 
 
-class ActionModule(SiteAction):
+class ActionModule(StepAction):
     _VALID_ARGS = frozenset({"validate_only"})
 
     def act(self) -> Result:
-        inspected = self.inspect(bool(self._task.args.get("validate_only")))
+        site = self.inspect(bool(self._task.args.get("validate_only")))
+        self.save(site)
         return {
             "changed": False,
-            "timeouts": inspected.timeouts(),
-            "margin": inspected.settings.margin,
-            "apps": {resolved.app["name"]: deployment(resolved) for resolved in inspected.apps},
-            "handle": self.hand_on(inspected),
+            "timeouts": site.timeouts(),
+            "margin": site.settings.margin,
+            "apps": {resolved.app["name"]: deployment(resolved) for resolved in site.apps},
         }

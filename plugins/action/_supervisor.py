@@ -2,20 +2,36 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.changing import ChangingAction
-from ..plugin_utils.plan import planning, runtime
-from ..plugin_utils.plan.plan import Plan
+from ..module_utils.plan.plan import Plan
+from ..module_utils.plan.planning import findings_of
+from ..module_utils.rules.host_rules import Host
+from ..plugin_utils.output.report import Result
+from ..plugin_utils.plan.provisioning import supervisor_change
+from ..plugin_utils.plan.site import Step
+from ..plugin_utils.steps import StepAction
 
 
-class ActionModule(ChangingAction):
-    def plan(self) -> Plan:
+class ActionModule(StepAction):
+    _VALID_ARGS = frozenset({"inspected"})
+
+    def act(self) -> Result:
+        if not self._task.args.get("inspected"):
+            return self.carry_out(self._inspect_and_plan)
+        site, plan = self.after(Step.RULES), Plan()
+        # A file that Supervisor cannot load is one that the run rewrites. The rollout starts Supervisor after that.
+        if site.apps and site.survey and not site.survey["supervisor"]["broken"]:
+            plan = plan.to_make(supervisor_change(site.survey, site.settings, alone=False), site.survey)
+        site.done = plan.pending
+        result = self.carry_out(lambda: plan)
+        if not result.get("failed"):
+            self.save(site)
+        return result
+
+    def _inspect_and_plan(self) -> Plan:
         settings = self.settings(with_apps=False)
         survey = self.survey(settings, script=None)
-        findings = planning.findings_of([], survey, [], settings)
+        findings = findings_of([], Host(survey, [], [], 0), [], settings.strict)
         if survey["supported"] and survey["services"]["supervisor"]["active"]:  # others' files matter only to a start
             findings = [finding for finding in findings if finding.id != "supervisor-config"]
         plan = Plan(findings)
-        if plan.refused:
-            return plan
-        change = runtime.with_runtime(planning.change_of([], survey, settings), survey, bool(survey["manifests"]))
-        return plan.to_make(planning.with_supervisor(change), survey)
+        return plan if plan.refused else plan.to_make(supervisor_change(survey, settings, alone=True), survey)

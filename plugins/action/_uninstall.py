@@ -5,16 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.model.change import Operation
+from ..module_utils.plan import planning
+from ..module_utils.plan.plan import Plan
 from ..plugin_utils.action import APPS_VARIABLE
 from ..plugin_utils.changing import ChangingAction
-from ..plugin_utils.plan import planning
-from ..plugin_utils.plan.plan import Plan
-from ..plugin_utils.variables import selection
-from ..plugin_utils.variables.settings import Settings, refuse
+from ..plugin_utils.output.report import Result
+from ..plugin_utils.variables.settings import Settings, app_names, refuse
 
 
 class ActionModule(ChangingAction):
-    def plan(self) -> Plan:
+    def act(self) -> Result:
+        return self.carry_out(self._plan)
+
+    def _plan(self) -> Plan:
         own, settings = self.role_settings("queue_uninstall"), self.settings(with_apps=False)
         if own["all"] and (settings.only or own["apps"] is not None):
             refuse(["queue_uninstall_all is for the whole host. Leave it out, or leave out the names."])
@@ -24,7 +27,7 @@ class ActionModule(ChangingAction):
         apps = [planning.app_change(name, Operation.REMOVE, survey) for name in sorted(names & there)]
         for app in apps:
             app["remove_logs"] = own["logs"]
-        change = planning.change_of(apps, survey, settings)
+        change = planning.change_of(apps, settings.inspect_timeout)
         change["remove"], change["uninstall"] = (
             planning.stale_metrics(apps, survey),
             bool(there <= names and (names or own["all"])),
@@ -35,7 +38,7 @@ class ActionModule(ChangingAction):
     def _named(self, own_list: Any, settings: Settings, there: set[str]) -> set[str]:
         if own_list is None and APPS_VARIABLE not in self.task_vars and not settings.only:
             refuse(["Name the apps in queue_uninstall_apps, or set queue_uninstall_all: true for the whole host."])
-        listed = set(selection.app_names(own_list)) if own_list is not None else set()
+        listed = set(app_names(own_list)) if own_list is not None else set()
         if own_list is None and APPS_VARIABLE in self.task_vars:
             listed = {app["name"] for app in self.settings().apps}
         if not settings.only:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from typing import Any
 
 from ansible.errors import AnsibleFilterError
@@ -19,7 +18,7 @@ DOCUMENTATION = """
 name: validate_timeouts
 short_description: Refuse timeouts that would lose or repeat a queued job
 description:
-  - Checks C(longest_job < timeout < retry_after < stopwaitsecs), with the rules of the C(queue_workers) role.
+  - Checks C(longest_job < timeout < retry_after < stopwaitsecs), for the C(queue_workers) role or for you.
   - Returns its input unchanged, or raises an error with every violation.
   - C(retry_after) at or above C(stopwaitsecs) is only a warning, unless O(strict) is set.
 author: The stoker.laravel maintainers
@@ -28,6 +27,8 @@ options:
     description:
       - A mapping, or a list of them, of C(timeout), C(retry_after) and C(stopwaitsecs) in seconds.
       - C(longest_job), C(block_for) and C(name) are optional. Other keys pass, unless they look like one of these.
+      - Any number may be a mapping of C(seconds) and C(source), a text by which a finding tells where it came from.
+      - C(retry_after) may be the word C(unknown). The other numbers are then checked without it.
     type: raw
     required: true
   margin:
@@ -40,7 +41,7 @@ options:
   findings:
     description:
       - Return the findings in place of the input, and raise no error for them. The C(queue_workers) role does this.
-      - Each is a mapping with C(id), C(severity), C(where), C(what), C(harm) and C(fix).
+      - Each is a mapping with C(id), C(severity), C(where), which is the C(name), C(what), C(harm) and C(fix).
     type: bool
     default: false
 """
@@ -49,6 +50,12 @@ EXAMPLES = """
 - name: Stop unless the numbers are in order
   ansible.builtin.set_fact:
     worker: "{{ {'timeout': 60, 'retry_after': 90, 'stopwaitsecs': 120} | stoker.laravel.validate_timeouts }}"
+
+- name: List what is wrong, and where each number came from
+  ansible.builtin.debug:
+    msg: "{{ mail | stoker.laravel.validate_timeouts(findings=true) }}"
+  vars:
+    mail: {name: mail, timeout: 90, retry_after: {seconds: 90, source: config/queue.php}, stopwaitsecs: 120}
 """
 
 RETURN = """
@@ -62,6 +69,7 @@ KEYS: dict[str, dict[str, Any]] = {
     "longest_job": {"type": "int"},
     "block_for": {"type": "int", "default": 0},
 }
+FINDING_KEYS = ("id", "severity", "where", "what", "harm", "fix")
 
 
 def validate_timeouts(value: Any, margin: Any = None, strict: Any = None, findings: Any = False) -> Any:
@@ -70,10 +78,10 @@ def validate_timeouts(value: Any, margin: Any = None, strict: Any = None, findin
     is_strict = reader.option(strict, specs["queue_workers_strict"], "", "strict")
     returns_findings = reader.option(findings, {"type": "bool"}, "", "findings")
     for index, entry in enumerate(value if isinstance(value, (list, tuple)) else [value]):
-        found += _check(entry, f"item {index + 1}", seconds, reader, returns_findings)
+        found += _check(entry, f"item {index + 1}", seconds, reader)
     found = filter_findings(found, {}, is_strict)
     if returns_findings and not reader.problems:
-        return [{**asdict(finding), "severity": str(finding.severity), "names": []} for finding in found]
+        return [{key: str(getattr(finding, key)) for key in FINDING_KEYS} for finding in found]
     if reader.problems or any(finding.severity == Severity.ERROR for finding in found):
         raise AnsibleFilterError("\n".join([*reader.problems, *block(found)]))
     for finding in found:
@@ -81,7 +89,7 @@ def validate_timeouts(value: Any, margin: Any = None, strict: Any = None, findin
     return value
 
 
-def _check(entry: Any, label: str, margin: int | None, reader: Reader, for_the_role: bool) -> list[Finding]:
+def _check(entry: Any, label: str, margin: int | None, reader: Reader) -> list[Finding]:
     if not isinstance(entry, Mapping):
         keys = "timeout, retry_after and stopwaitsecs"
         reader.problems.append(f"{label} must be a mapping of {keys}, not {show(entry)}.")
@@ -90,22 +98,25 @@ def _check(entry: Any, label: str, margin: int | None, reader: Reader, for_the_r
     for key in entry.keys() - KEYS.keys() - {"name"}:
         if hint := suggest(str(key), KEYS, cutoff=0.8):
             reader.problems.append(f"{label}: {key} is not a known key. {hint.strip()}")
-    # The role has read its numbers already. They may be any that an app has, and retry_after may be unknown.
-    sources = entry.get("sources") if for_the_role else None
-    read = (
-        entry
-        if sources
-        else {key: reader.option(entry.get(key), spec, key, f"{label}: {key}") for key, spec in KEYS.items()}
-    )
+    given = {key: _seconds(entry.get(key), key, f"{label}: {key}", reader) for key in KEYS}
     if len(reader.problems) > before or not margin:
         return []
+    longest_job, block_for = (given[key] and given[key].value for key in ("longest_job", "block_for"))
+    chain = Chain(longest_job, given["timeout"], given["retry_after"], given["stopwaitsecs"], block_for, margin)
+    return list(ORDERING.check(chain, Scope("", label)))
 
-    def link(key: str) -> Seconds:
-        return Seconds(read[key], str(sources[key]) if sources else "given")
 
-    retry_after = None if read["retry_after"] is None else link("retry_after")
-    chain = Chain(read["longest_job"], link("timeout"), retry_after, link("stopwaitsecs"), read["block_for"], margin)
-    return list(ORDERING.check(chain, Scope(*map(str, entry["scope"])) if sources else Scope("", label)))
+def _seconds(value: Any, key: str, where: str, reader: Reader) -> Any:
+    """Seconds, or None. An app may hold any whole number, so one that names its source is taken as it is."""
+    if key == "retry_after" and value == "unknown":
+        return None
+    source = "given"
+    if isinstance(value, Mapping) and value.keys() == {"seconds", "source"}:
+        value, source = value["seconds"], str(value["source"])
+        if isinstance(value, int) and not isinstance(value, bool):
+            return Seconds(int(value), source)
+    seconds = reader.option(value, KEYS[key], key, where)
+    return None if seconds is None else Seconds(seconds, source)
 
 
 class FilterModule:

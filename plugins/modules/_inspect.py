@@ -7,9 +7,3 @@ options:
     description: No change is to follow.
     type: bool
 """
-
-EXAMPLES = """
-- name: Use the role, which calls this
-  ansible.builtin.include_role:
-    name: stoker.laravel.queue_workers
-"""

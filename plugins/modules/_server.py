@@ -9,12 +9,6 @@ options:
     required: true
 """
 
-EXAMPLES = """
-- name: Use the role, which calls this
-  ansible.builtin.include_role:
-    name: stoker.laravel.queue_workers
-"""
-
 from ..module_utils.host.entry import serve
 
 if __name__ == "__main__":

@@ -16,19 +16,18 @@ from ..module_utils.model.app import App
 from ..module_utils.model.errors import StokerError
 from ..module_utils.model.survey import Inspection, Survey
 from ..module_utils.model.text import plain
-from ..module_utils.rules.resolve import ResolvedApp, installed_app
+from ..module_utils.plan import selection
+from ..module_utils.plan.selection import Selection, Target
 from .output import report
 from .output.report import Result
 from .plan.render import php_script
+from .plan.runtime import INSPECTION
 from .server import Call, request_for
-from .variables import selection
 from .variables.options import Reader, role_options
-from .variables.selection import Selection
-from .variables.settings import Settings, read_settings, refuse, variable_specs
+from .variables.settings import Settings, app_names, read_settings, refuse, variable_specs
 from .variables.templating import templated
 
 APPS_VARIABLE = "queue_workers_apps"
-INSPECTION = ("config", "jobs", "stores", "pauses")
 
 
 class Action(ActionBase):
@@ -103,21 +102,40 @@ class Action(ActionBase):
         refuse(reader.problems)
         return {name.removeprefix(f"{role}_"): value for name, value in read.items()}
 
-    def select(self, programs_by_app: dict[str, list[str]], only: list[str]) -> Selection:
-        """A name that this host lacks is no error if another host of the play has it."""
-        names = selection.names_in(programs_by_app)
+    def names_in_play(self, only: list[str], known: Iterable[str]) -> list[str]:
+        """The apps and programs of the play's hosts, as far as it takes to find those of `only`."""
+        names = set(known)
         for host in self.task_vars["ansible_play_hosts_all"]:
             if names.issuperset(only):
                 break
             with contextlib.suppress(StokerError, AnsibleError):
                 apps = read_settings({APPS_VARIABLE: self.task_vars["hostvars"][host].get(APPS_VARIABLE, [])}).apps
                 names |= selection.names_in(selection.programs_of(apps))
-        selection.refuse_unmatched(only, names)
-        return selection.select(programs_by_app, only)
+        return sorted(names)
 
-    def call(self, call: Call, argument: Mapping[str, Any]) -> Any:
-        arguments = {"request": request_for(call, argument)}
-        result = self._execute_module("stoker.laravel._server", arguments, task_vars=self.task_vars)
+    def select(self, programs_by_app: dict[str, list[str]], only: list[str]) -> Selection:
+        """A name that this host lacks is no error if another host of the play has it."""
+        return selection.select(programs_by_app, only, self.names_in_play(only, selection.names_in(programs_by_app)))
+
+    def target(self, own_list: Any) -> Target:
+        """The apps of a role's own list, or else of queue_workers_apps, narrowed by queue_workers_only."""
+        settings = self.settings(with_apps=own_list is None)
+        present = [app["name"] for app in settings.apps if app["state"] == "present"]
+        apps = present if own_list is None else app_names(own_list)
+        return {
+            "apps": apps,
+            "named": own_list is not None,
+            "only": settings.only,
+            "elsewhere": self.names_in_play(settings.only, apps),
+            "strict": settings.strict,
+            "inspect": settings.inspect,
+            "time_limit": settings.inspect_timeout,
+            "memory_reserve": settings.memory_reserve,
+        }
+
+    def call(self, call: Call, *arguments: object) -> Any:
+        request = {"request": request_for(call, *arguments)}
+        result = self._execute_module("stoker.laravel._server", request, task_vars=self.task_vars)
         if "answer" not in result:
             raise StokerError("\n".join(str(result[key]) for key in ("msg", "module_stderr") if result.get(key)))
         return json.loads(result["answer"])
@@ -132,22 +150,3 @@ class Action(ActionBase):
         }
         survey: Survey = self.call(Call.SURVEY, {**request, **more})
         return survey
-
-    def listed_apps(self, own_list: Any) -> list[str]:
-        """The names in a role's own list, or else in queue_workers_apps."""
-        if own_list is not None:
-            return selection.app_names(own_list)
-        return [app["name"] for app in self.settings().apps if app["state"] == "present"]
-
-    def installed(self, own_list: Any, settings: Settings, **more: Any) -> tuple[Survey, list[ResolvedApp], Selection]:
-        """Survey the listed apps as `site` last provisioned them, narrowed by queue_workers_only."""
-        names = self.listed_apps(own_list)
-        likely = [app for app in names if any(f"{name}-".startswith(f"{app}-") for name in settings.only or [app])]
-        survey = self.survey(settings, installed=likely, **more)
-        manifests = survey["manifests"]
-        for name in set(likely) - set(manifests):
-            there = f"Its apps are: {', '.join(manifests)}." if manifests else "It has no apps."
-            raise StokerError(f"The app '{name}' is not provisioned on this host; run site first. {there}")
-        programs = selection.programs_of(manifests[name]["app"] for name in names if name in manifests)
-        chosen = self.select(programs, settings.only)
-        return survey, [installed_app(survey, name) for name in chosen], chosen

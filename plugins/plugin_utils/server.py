@@ -6,13 +6,13 @@ import base64
 import io
 import json
 import zipfile
-from collections.abc import Mapping
 from functools import cache
-from typing import Any
 
 from ..module_utils.model import paths
 from ..module_utils.model.enums import TextEnum
 from .plan.runtime import server_code
+
+BELOW = {"operations": ("rules", "plan", "inspect", "change")}
 
 
 class Call(TextEnum):
@@ -20,15 +20,18 @@ class Call(TextEnum):
 
     SURVEY = "inspect.survey:survey"
     AUDIT = "inspect.discovery:discover"
-    LOGS = "inspect.tails:tails"
-    FAILED_JOBS = "inspect.failed_jobs:ask_apps"
-    CHANGE = "change.detach:answer"
+    CHANGE = "change.detach:start_and_follow"
+    CONTROL = "operations.control:begin"
+    STATUS = "operations.status:status"
+    LOGS = "operations.logs:tails"
+    FIND_FAILED_JOBS = "operations.failed_jobs:find"
+    CHANGE_FAILED_JOBS = "operations.failed_jobs:change"
 
 
-def request_for(call: Call, argument: Mapping[str, Any]) -> str:
+def request_for(call: Call, *arguments: object) -> str:
     """module_utils/host/entry.py reads it."""
     code = {"folder": paths.LIB, "package": paths.PACKAGE, "archive": _archive(call.partition(".")[0])}
-    return json.dumps({"code": code, "function": call, "argument": argument})
+    return json.dumps({"code": code, "function": call, "arguments": arguments})
 
 
 @cache
@@ -37,6 +40,6 @@ def _archive(layer: str) -> str:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(f"{paths.PACKAGE}/", "")
-        for file in server_code("model", "host", layer):
+        for file in server_code("model", "host", *BELOW.get(layer, ()), layer):
             archive.writestr(file["path"].removeprefix(f"{paths.LIB}/"), file["text"])
     return base64.b64encode(buffer.getvalue()).decode()

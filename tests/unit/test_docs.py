@@ -7,7 +7,9 @@ import pytest
 import yaml
 
 from plugins.module_utils.model.finding import block
-from plugins.plugin_utils.plan import planning
+from plugins.module_utils.plan.planning import findings_of
+from plugins.module_utils.rules.checks import check_ordering
+from plugins.plugin_utils.plan.provisioning import resolve_apps
 from plugins.plugin_utils.variables.settings import read_settings
 from tools.reference import reference
 
@@ -32,7 +34,8 @@ def known_names():
 
 def harmful(variables):
     settings = read_settings({"queue_workers_apps": [], **variables})
-    findings = planning.findings_of(planning.resolve_apps(settings.apps, None, settings), None, [], settings)
+    apps = resolve_apps(settings.apps, None, settings)
+    findings = findings_of(apps, None, [each for app in apps for each in check_ordering(app)], settings.strict)
     return block(finding for finding in findings if finding.severity != "unknown")
 
 

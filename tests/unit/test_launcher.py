@@ -47,7 +47,7 @@ def eventually(find):
 class Host:
     def __init__(self, root):
         self.root, self.launchers = root, []
-        for file in runtime_files(systemd=True, watchdog=False):
+        for file in runtime_files():
             text = file["text"].replace(paths.PYTHON, sys.executable)
             for folder in (paths.LIB, paths.SLOTS, paths.RECORDS):
                 text = text.replace(folder, f"{root}{folder}")

@@ -149,7 +149,7 @@ def test_every_playbook_and_the_roles(core, tools, tarball, clone, new_server, t
         assert "s3cret" not in output
         return output
 
-    assert "changed=1" in play("stoker.laravel.site", "--diff")
+    assert "changed=2" in play("stoker.laravel.site", "--diff")
     [job] = server.dispatch("shop")
     assert server.wait_for_jobs("shop", [job]).events(job) == ["start", "end"]
     shop = server.processes()

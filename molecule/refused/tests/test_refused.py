@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import subprocess
 
 import pytest
@@ -108,9 +110,58 @@ queue_workers_apps:
 def test_check_mode_on_a_bare_server_tells_the_whole_plan(untouched):
     variables = {"queue_workers_apps": [SHOP, {"name": "new", "path": "/srv/new/current"}]}
     result = untouched.play("site.yml", variables, "--check", "--diff").ok()
-    assert result.changed == 1
+    assert result.changed == 2  # Supervisor, and the programs
+    assert result.output.count("would start supervisor") == 1
     for words in ("would install supervisor", "would create the user new", "+[program:shop-worker]"):
         assert words in result.output
+
+
+UNSAFE = {"queue_workers_apps": [{**SHOP, "workers": [{"timeout": 90}]}]}
+STEPS = ["inspect", "ordering", "rules", "supervisor", "programs", "rollout"]
+
+
+def test_the_role_lists_its_steps_with_their_tags(server):
+    listed = re.findall(r" : (.*)\tTAGS: \[(.*)\]", server.play("site.yml", UNSAFE, "--list-tasks").ok().output)
+    assert [tags.split("_")[-1] for _, tags in listed] == STEPS
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("--tags=queue_workers_supervisor", "[timeout-retry-after]"),
+        ("--tags=queue_workers_rollout", "[timeout-retry-after]"),
+        ("--skip-tags=queue_workers_inspect", "tagged queue_workers_inspect, has not run"),
+        ("--skip-tags=queue_workers_ordering", "tagged queue_workers_ordering, has not run"),
+        ("--skip-tags=queue_workers_ordering,queue_workers_rules", "tagged queue_workers_rules, has not run"),
+        ("--start-at-task=Template the programs*", "tagged queue_workers_rules, has not run"),
+        ("--start-at-task=Write the programs*", "tagged queue_workers_programs, has not run"),
+    ],
+)
+def test_no_choice_of_tasks_gets_past_the_checks(untouched, arguments, words):
+    result = untouched.play("site.yml", UNSAFE, arguments)
+    assert result.rc == 2
+    assert words in result.output
+
+
+def test_tags_choose_steps(untouched):
+    def steps(argument):
+        return untouched.play("site.yml", {"queue_workers_apps": [SHOP]}, "--check", argument).output
+
+    assert "Inspect" not in steps("--tags=other")
+    output = steps("--tags=queue_workers_supervisor")
+    assert ("would install supervisor" in output, "shop-worker.conf" in output) == (True, False)
+    assert "Supervisor is not installed" in steps("--skip-tags=queue_workers_supervisor")
+
+
+def test_without_the_filter_a_bad_ordering_gets_through(untouched, tmp_path):
+    for folder in ("meta", "playbooks", "plugins", "roles"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    shutil.copytree(ROOT / "collections", tmp_path / "collections", symlinks=True)
+    site = shutil.copy(ROOT / "site.yml", tmp_path)
+    assert "[timeout-retry-after]" in untouched.play(site, UNSAFE, "--check").output
+    step = tmp_path / "roles/queue_workers/tasks/ordering.yml"
+    step.write_text(re.sub(r"\{\{.*validate_timeouts.*\}\}", "{{ [] }}", step.read_text(), flags=re.S))
+    assert "--timeout=90" in untouched.play(site, UNSAFE, "--check", "--diff").ok().output
 
 
 def test_another_system_is_refused(new_server):

@@ -11,7 +11,6 @@ import time
 import traceback
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ..host import files
 from ..model import paths
@@ -25,10 +24,10 @@ KEPT = 24 * 3600
 INTERRUPTED = "The change was interrupted on the server. Run the playbook again to complete it."
 
 
-def answer(request: dict[str, Any]) -> Outcome:
-    if request["change"]:
-        start(request["run"], request["change"])
-    return follow(request["run"], request["seconds"], request["wait"])
+def start_and_follow(run: str, change: Change | None, seconds: float, wait: bool) -> Outcome:
+    if change:
+        start(run, change)
+    return follow(run, seconds, wait)
 
 
 def start(run: str, change: Change) -> None:
@@ -44,11 +43,13 @@ def start(run: str, change: Change) -> None:
     with open(RUNS / f"{run}.alive", "w") as alive:
         fcntl.flock(alive, fcntl.LOCK_EX)  # the child keeps it for as long as it lives
         _publish(run, outcome(RunState.WORKING))
-        if os.fork() == 0:
+        if not (child := os.fork()):
             try:
-                _work(run, change)
+                if not os.fork():  # a caller that lives on is left no zombie
+                    _work(run, change)
             finally:
                 os._exit(0)
+        os.waitpid(child, 0)
 
 
 def _work(run: str, change: Change) -> None:

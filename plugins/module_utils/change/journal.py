@@ -30,8 +30,11 @@ class Journal:
                 self.previous.setdefault(path, old)
         return {"path": paths.journal_file(self.app), "text": json.dumps(asdict(self)), "mode": 0o600, "owner": "root"}
 
+    def previous_file(self, path: str) -> File | None:
+        return self.previous.get(path, files.read(path))
+
     def previous_text(self, path: str) -> str | None:
-        file = self.previous.get(path, files.read(path))
+        file = self.previous_file(path)
         return file["text"] if file else None
 
     def close(self) -> None:

@@ -14,8 +14,9 @@ from ..model.change import AppChange, Change, Expectation, Failure, Operation, a
 from ..model.enums import TextEnum
 from ..model.errors import StokerError
 from ..model.file import File
-from ..model.manifest import read_manifest
+from ..model.manifest import manifest_json, read_manifest, updated
 from ..model.program import DesiredState, ProgramUpdate, groups_of
+from ..model.program_conf import AUTOSTART, with_keys
 from ..model.record import Incident
 from . import adoption, removal
 from .goal import Goal, unknown_expectation
@@ -60,7 +61,7 @@ class Transaction:
         """`owned`: the files that the app has now."""
         self.wanted = {**self.taken, **dict.fromkeys(owned if replaces_all(self.change) else [])}
         self.wanted.update({path: None for path in owned if paths.HANDOVER in path})
-        for file in app_files(self.change, self.before, self.run["template"]):
+        for file in app_files(self.change, self.before):
             path = file["path"]
             earlier = self.others[: self.others.index(self)]
             freed = self.taken.get(path, file) is None and not any(path in other.taken for other in earlier)
@@ -173,14 +174,14 @@ class Transaction:
             and now[name]["state"] != spec["state"]
             and DesiredState.OFF not in (now[name]["state"], spec["state"])
         }
-        change: AppChange = {
-            **self.change,
-            "operation": Operation.UPDATE,
-            "manifest": None,
-            "updates": updates,
-            "files": [],
-        }
-        return {file["path"]: file for file in app_files(change, previous, self.run["template"])} if updates else {}
+        manifest = updated(previous, updates)
+        groups = groups_of(manifest["programs"][name] for name in updates)
+        sections = [
+            with_keys(file, autostart=AUTOSTART[spec["state"]])
+            for name, spec in groups.items()
+            if (file := self.journal.previous_file(paths.program_file(name)))
+        ]
+        return {file["path"]: file for file in [*sections, manifest_json(manifest)]} if updates else {}
 
     def finish(self, supervisord: Supervisord | None) -> None:
         if supervisord and self.direction == Direction.FORWARD and (groups := self._unmanaged_groups()):

@@ -58,7 +58,7 @@ def answer(text: str) -> "dict[str, str]":
     module, function = request["function"].split(":")
     errors = importlib.import_module(f"{code['package']}.model.errors")
     try:
-        result = getattr(importlib.import_module(f"{code['package']}.{module}"), function)(request["argument"])
+        result = getattr(importlib.import_module(f"{code['package']}.{module}"), function)(*request["arguments"])
     except errors.StokerError as error:
         return {"msg": str(error)}
     return {"answer": json.dumps(result)}

@@ -8,8 +8,18 @@ from typing import TypedDict, cast
 from .enums import TextEnum
 from .file import File
 from .manifest import Manifest, manifest_json, updated
-from .program import ProgramSpec, ProgramUpdate, groups_of
-from .program_conf import program_conf
+from .program import ProgramSpec, ProgramUpdate
+
+
+class Verb(TextEnum):
+    """What an operator can ask of installed programs."""
+
+    DEPLOY = "deploy"  # a restart into a new release, which the scheduler follows too
+    RESTART = "restart"
+    START = "start"
+    STOP = "stop"
+    PAUSE = "pause"
+    RESUME = "resume"
 
 
 class Operation(TextEnum):
@@ -32,7 +42,7 @@ class AppChange(TypedDict):
     operation: Operation
     manifest: Manifest | None  # for PROVISION
     updates: dict[str, ProgramUpdate]  # for RESTART and UPDATE, which concern only these programs
-    files: list[File]  # beside the manifest and the programs
+    files: list[File]  # beside the manifest
     expectations: dict[str, Expectation]
     adopt: list[str]
     succeeds: list[str]  # apps that the same run removes from the same folder
@@ -48,7 +58,6 @@ class Change(TypedDict):
     files: list[File]  # shared by all apps
     remove: list[str]
     uninstall: bool  # once no app is left, remove all shared files
-    template: str  # of a program's file
     apps: list[AppChange]
     wait: bool
     time_limit: int  # for a boot
@@ -99,8 +108,7 @@ def changed_specs(change: AppChange, installed: Manifest | None) -> list[Program
     return [spec for name, spec in specs if replaces_all(change) or name in change["updates"]]
 
 
-def app_files(change: AppChange, installed: Manifest | None, template: str) -> list[File]:
+def app_files(change: AppChange, installed: Manifest | None) -> list[File]:
     """The files that the change gives to the app."""
     manifest = _manifest_after(change, installed)
-    programs = [program_conf(template, spec) for spec in groups_of(changed_specs(change, installed)).values()]
-    return [*programs, manifest_json(manifest), *change["files"]] if manifest else []
+    return [*change["files"], manifest_json(manifest)] if manifest else []

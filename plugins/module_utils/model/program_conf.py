@@ -1,14 +1,14 @@
-"""A program's config file. The controller and the server both fill the role's template here."""
+"""Copies and edits of a program's section, which only the role's template makes from nothing."""
 
 from __future__ import annotations
 
-from string import Template
+import re
 
 from . import paths, quoting
 from .file import File
 from .launcher import EXIT_ON_REQUEST, launcher_command
 from .ownership import marker, ownership
-from .program import DesiredState, ProgramSpec
+from .program import DesiredState, ProgramSpec, groups_of
 
 STARTSECS = 1
 AUTOSTART = {
@@ -18,34 +18,14 @@ AUTOSTART = {
     DesiredState.PAUSED: "false ; paused",
     DesiredState.OFF: "false ; processes is 0",
 }
+FORMAT_1_LINES = {
+    "startsecs=4\nstartretries=1000000\n\n": f"startsecs=1\nstartretries=1000000\nexitcodes=0,75\n\n",
+    "The launcher turns it into TERM for the worker alone.": "The worker takes it as a request to leave after its job.",
+}
 
 
-def program_conf(template: str, spec: ProgramSpec) -> File:
-    """The file of one of `groups_of`."""
-    name = spec["name"]
-    path = paths.program_file(name)
-    own = {"numprocs_start": spec["first_slot"], "umask": spec["umask"], **spec["supervisor_options"]}
-    startsecs = own.pop("startsecs", STARTSECS)
-    text = Template(template).substitute(
-        marker=marker(path, spec["app"]),
-        name=name,
-        command=quoting.ini_words(
-            [*launcher_command(spec), spec["php"], f"{spec['path']}/artisan", *spec["arguments"]]
-        ),
-        processes=spec["groups"][0],
-        directory=quoting.ini(spec["path"]),
-        user=spec["user"],
-        environment=quoting.ini_environment(spec["environment"]),
-        autostart=AUTOSTART[spec["state"]],
-        startsecs=startsecs,
-        further_options="".join(f"{key}={quoting.ini(str(value))}\n" for key, value in own.items() if value),
-        dismissed=EXIT_ON_REQUEST,
-        stopwaitsecs=spec["stopwaitsecs"],
-        log_dir=quoting.ini_log(spec["log_dir"]),
-        log_max_size=quoting.ini_size(spec["log_max_size"]),
-        log_backups=spec["log_backups"],
-    )
-    return {"path": path, "text": text, "mode": 0o640, "owner": "root"}
+def command_of(spec: ProgramSpec) -> list[str]:
+    return [*launcher_command(spec), spec["php"], f"{spec['path']}/artisan", *spec["arguments"]]
 
 
 def copy_of(file: File, group: str) -> File:
@@ -53,3 +33,36 @@ def copy_of(file: File, group: str) -> File:
     path, app = paths.program_file(group), ownership(file["path"], file["text"])[1]
     settings = file["text"].partition(f"\n[program:{paths.program_of(file['path'])}]\n")[2]
     return {**file, "path": path, "text": f"; {marker(path, app)}\n[program:{group}]\n{settings}"}
+
+
+def with_keys(file: File, **keys: object) -> File:
+    """Each key keeps its place, and one that the section lacks comes last."""
+    text = file["text"]
+    for key, value in keys.items():
+        old = re.search(rf"^{key}[ \t]*[=:].*(\n[ \t]+\S.*)*\n?", text, re.M)
+        start, end = old.span() if old else (len(text), len(text))
+        text = f"{text[:start]}{key}={value}\n{text[end:]}"
+    return {**file, "text": text}
+
+
+def with_spares(section: File, spec: ProgramSpec) -> list[File]:
+    """The file of each of a program's groups."""
+    return [section] + [
+        with_keys(copy_of(section, name), numprocs=group["groups"][0], numprocs_start=group["first_slot"])
+        for name, group in groups_of([spec]).items()
+        if group["first_slot"]
+    ]
+
+
+def edited(installed: File, spec: ProgramSpec) -> File:
+    """A section of any format, as the template would give it once `restart` or `control` has updated the spec."""
+    section = copy_of(installed, spec["name"])
+    for old, new in FORMAT_1_LINES.items():
+        section["text"] = section["text"].replace(old, new)
+    return with_keys(
+        section,
+        command=quoting.ini_words(command_of(spec)),
+        environment=quoting.ini_environment(spec["environment"]),
+        autostart=AUTOSTART[spec["state"]],
+        stopwaitsecs=spec["stopwaitsecs"],
+    )

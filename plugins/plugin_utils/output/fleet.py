@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import posixpath
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from ...module_utils.model.activity import ProcessState
 from ...module_utils.model.figures import JobFigures
 from ...module_utils.model.finding import Finding, Severity, block, finding_of
-from ...module_utils.model.health import AppHealth, HostHealth, ProcessHealth, QueueHealth
+from ...module_utils.model.health import HostHealth, ProcessHealth, QueueHealth
 from ...module_utils.model.text import plain
 from .table import duration, table
 
@@ -32,11 +31,6 @@ JOBS = (
 )
 PROCESSES = ("HOST", "PROCESS", "STATE", "UPTIME", "MEMORY", "RELEASE", "NOTES")
 QUEUES = ("HOST", "APP", "QUEUE", "SIZE", "OLDEST", "FAILED", "NOTES")
-
-
-def checked(apps: list[AppHealth], findings: Sequence[Finding] = ()) -> HostHealth:
-    healthy = all(app["healthy"] for app in apps) and all(each.severity != Severity.ERROR for each in findings)
-    return {"healthy": healthy, "reachable": True, "error": None, "findings": list(map(asdict, findings)), "apps": apps}
 
 
 def _findings(health: HostHealth) -> list[Finding]:

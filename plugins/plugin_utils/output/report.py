@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils.model.change import Outcome
 from ...module_utils.model.finding import Finding, Severity, block
-from ...module_utils.model.program import DesiredState
 from ...module_utils.rules.resolve import ResolvedApp
 
 Result = dict[str, Any]
@@ -64,12 +62,3 @@ def chains(resolved_apps: list[ResolvedApp]) -> list[str]:
         links.update(retry_after=chain.retry_after, stopwaitsecs=chain.stopwaitsecs)
         lines += [f"{pool.label}: {chain}", *(f"  {name} {link}" for name, link in links.items() if link)]
     return lines
-
-
-def stay_stopped(states: Mapping[str, DesiredState]) -> list[str]:
-    return [
-        f"{name} was paused, and stays so until the control playbook resumes it"
-        if state == DesiredState.PAUSED
-        else f"{name} was stopped on purpose, and stays so until the control playbook starts it"
-        for name, state in states.items()
-    ]

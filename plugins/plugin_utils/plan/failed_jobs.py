@@ -1,61 +1,19 @@
-"""What a run does to failed jobs, and which host does it."""
+"""What the failed_jobs role is asked to do, and what it tells."""
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass
-from typing import TypedDict
 
 from ...module_utils.model.errors import StokerError
-from ...module_utils.rules.resolve import ResolvedApp
+from ...module_utils.plan.failed_jobs import Filter, Found, Tally, refuse_unclear_ids
 from ..output.table import table
 from ..variables.settings import refuse
 
 ROLE = "queue_failed_jobs"
-SCRIPT = ("config", "failer", "failed_jobs")
 ALL = "all"
 MOST_SHOWN = 1000
 MOST_IDS = 500
 PAST = {"retry": "retried", "forget": "forgot", "prune": "pruned"}
-
-
-class Filter(TypedDict):
-    """None matches everything."""
-
-    ids: list[str] | None
-    queue: str | None
-    hours: int | None
-    queue_keys: list[tuple[str, str]] | None  # connection and queue
-
-
-class FailedJob(TypedDict):
-    id: str
-    failed_at: str
-    connection: str
-    queue: str
-    job: str
-    exception: str
-
-
-class Found(TypedDict):
-    """What a filter matches in one app on one host."""
-
-    host: str
-    app: str
-    filter: Filter
-    store: str  # equal wherever the same jobs are seen
-    kept: bool
-    last: int
-    count: int
-    ids: list[str]  # those of the filter's that exist
-    jobs: list[FailedJob]
-
-
-class Tally(TypedDict):
-    done: int
-    refused: int
-    left: int
-    causes: list[str]
 
 
 @dataclass
@@ -90,59 +48,16 @@ class Order:
     def named(self) -> list[str] | None:
         return None if self.ids in ([], [ALL]) else self.ids
 
-    def filter(self, resolved: ResolvedApp, programs: list[str] | None) -> Filter:
-        queue_keys = None if programs is None else _queue_keys(resolved, programs)
-        return {"ids": self.named, "queue": self.queue, "hours": self.hours, "queue_keys": queue_keys}
-
-
-def _queue_keys(resolved: ResolvedApp, programs: list[str]) -> list[tuple[str, str]]:
-    """A job is recorded under the connection that its worker names, which for a failover is not the one it pops."""
-    queue_keys = {
-        (connection, queue)
-        for program in resolved.programs
-        if program.name in programs
-        for pool in program.pools
-        for connection in (
-            pool.connection,
-            program.worker and (program.worker["connection"] or pool.boot.get("default")),
-        )
-        for queue in pool.queues
-        if connection
-    }
-    if not queue_keys:
-        raise StokerError(
-            f"The queues of {', '.join(programs)} are not known, as the app was not booted. "
-            f"Narrow the run to the app, and set {ROLE}_queue."
-        )
-    return sorted(queue_keys)
-
-
-def once_each(found: list[Found]) -> list[Found]:
-    """The first host that sees a store acts for all that share it."""
-    first: dict[tuple[str, str], Found] = {}
-    for each in found:
-        first.setdefault((each["store"], str(each["filter"]["queue_keys"])), each)
-    return list(first.values())
+    @property
+    def filter(self) -> Filter:
+        return {"ids": self.named, "queue": self.queue, "hours": self.hours}
 
 
 def check(order: Order, stores: list[Found], dry_run: bool) -> None:
     """Refuse on every host, before any of them acts."""
-    holders = Counter(job for job, _ in {(job, each["store"]) for each in stores for job in each["ids"]})
-    if unknown := [job for job in order.named or [] if job not in holders]:
-        apps = ", ".join(dict.fromkeys(each["app"] for each in stores))
-        raise StokerError(
-            f"No failed job of {apps} matches the id {', '.join(unknown)}. Nothing was changed. "
-            "The list action shows the ids."
-        )
-    if order.action == "list":
-        return
-    if doubtful := [job for job in order.named or [] if holders[job] > 1 and job.isdecimal()]:
-        raise StokerError(
-            f"Several failed-job stores have the id {', '.join(doubtful)}. Nothing was changed. "
-            "Narrow the run with queue_workers_only or --limit."
-        )
+    refuse_unclear_ids(order.named or [], stores, changing=order.action != "list")
     total = sum(each["count"] for each in stores)
-    if total and not order.named and order.confirm != order.action and not dry_run:
+    if total and not order.named and order.action not in ("list", order.confirm) and not dry_run:
         counts = ", ".join(f"{each['app']} on {each['host']}: {each['count']}" for each in stores)
         raise StokerError(
             f"This would {order.action} {jobs(total)} ({counts}). Nothing was changed. "

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
 from functools import cache
 from typing import Any
@@ -15,10 +14,8 @@ from ...module_utils.model.app import App, php_ini_of, programs_by_name
 from ...module_utils.model.file import File
 from ...module_utils.model.launcher import EXIT_ON_REQUEST
 from ...module_utils.model.ownership import marker
-from ...module_utils.model.program import Runner
-from ...module_utils.model.program_conf import STARTSECS
-from ...module_utils.rules.resolve import ResolvedApp
-from ...module_utils.rules.schedule import cron_tasks
+from ...module_utils.model.program import ProgramSpec, Runner
+from ...module_utils.model.program_conf import AUTOSTART, STARTSECS, command_of, with_spares
 from ..variables.options import ROOT
 
 PYTHON = f"{paths.PYTHON} -BEs -m"
@@ -30,7 +27,10 @@ def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True, auto_reload=False
     )
-    templates.filters.update(cron_word=quoting.cron_word, shell_word=shlex.quote)
+    templates.filters.update(shell_word=shlex.quote, ini=quoting.ini, ini_words=quoting.ini_words)
+    templates.filters.update(
+        ini_environment=quoting.ini_environment, ini_log=quoting.ini_log, ini_size=quoting.ini_size
+    )
     templates.globals.update(
         paths=paths,
         python=PYTHON,
@@ -51,16 +51,22 @@ def rendered(
     return {"path": target, "text": text, "mode": mode, "owner": owner}
 
 
-def program_template() -> str:
-    """A program's template with a ${placeholder} for each value, in which form a server can fill it in too."""
-    names = re.findall(r"\{\{ (\w+) \}\}", (ROOT / "roles/queue_workers/templates/program.conf.j2").read_text("utf-8"))
-    return _templates().get_template("program.conf.j2").render({name: f"${{{name}}}" for name in names})
-
-
-def cron_file(resolved: ResolvedApp) -> File:
-    app = resolved.app
-    cycles = max(2, app["log_backups"])  # the fewest that savelog keeps
-    return rendered("cron.j2", paths.cron_file(app["name"]), app=app, tasks=cron_tasks(resolved), cycles=cycles)
+def program_files(app: App, spec: ProgramSpec) -> list[File]:
+    options = ({"umask": spec["umask"]} if spec["umask"] else {}) | spec["supervisor_options"]
+    values = {"startsecs": options.pop("startsecs", STARTSECS), "further_options": options}
+    path, autostart = paths.program_file(spec["name"]), AUTOSTART[spec["state"]]
+    section = rendered(
+        "program.conf.j2",
+        path,
+        0o640,
+        app,
+        "root",
+        program=spec,
+        command=command_of(spec),
+        autostart=autostart,
+        **values,
+    )
+    return with_spares(section, spec)
 
 
 def script_file(app: App, runner: Runner) -> File:

@@ -5,68 +5,57 @@ from __future__ import annotations
 from pathlib import Path
 
 from ...module_utils.model import paths
-from ...module_utils.model.change import Change
-from ...module_utils.model.file import File, FoundFile
-from ...module_utils.model.ownership import digest, marked
-from ...module_utils.model.survey import Survey
+from ...module_utils.model.file import File
+from ...module_utils.model.ownership import marked
 from ..variables.options import ROOT
 from . import render
 
-HEALTH_PARTS = ("config", "jobs", "stores", "pauses", "failer", "queues")
+INSPECTION = ("config", "jobs", "stores", "pauses")
+SCRIPTS = {
+    "config": ("config",),
+    "inspection": INSPECTION,
+    "health": (*INSPECTION, "failer", "queues"),
+    "failed_jobs": ("config", "failer", "failed_jobs"),
+}
 SOURCE = ROOT / "plugins/module_utils"
 GUARD = ROOT / "roles/queue_workers/files/guard"
 NEEDS_ANSIBLE = SOURCE / "host/entry.py"
 
 
-def with_runtime(change: Change, survey: Survey, watchdog: bool) -> Change:
-    """Add the files that differ, and take away those that an earlier release has left."""
-    wanted = {file["path"]: file for file in runtime_files(survey["systemd"], watchdog)}
-    outdated = [file for path, file in wanted.items() if not is_installed(file, survey["files"].get(path))]
-    left = [
-        path
-        for path, file in survey["files"].items()
-        if file["ours"] and not file["app"] and path not in wanted and path.startswith((paths.LIB, paths.CRON))
-    ]
-    services = [paths.WATCHDOG] * watchdog + [paths.DRAIN_UNIT] * survey["systemd"]
-    return {
-        **change,
-        "services": change["services"] + services,
-        "files": change["files"] + outdated,
-        "remove": change["remove"] + left,
-    }
-
-
-def is_installed(file: File, found: FoundFile | None) -> bool:
-    return bool(
-        found
-        and (found["digest"], found["mode"], found["owner"]) == (digest(file["text"]), file["mode"], file["owner"])
-    )
-
-
-def runtime_files(systemd: bool, watchdog: bool) -> list[File]:
-    files = [
-        render.rendered("launch.j2", paths.LAUNCHER, 0o755),
+def supervisor_files() -> list[File]:
+    return [
         render.rendered("drain.j2", paths.DRAIN, 0o755),
         render.rendered("drop-in.conf.j2", paths.DROP_IN),
         render.rendered("drain.service.j2", paths.unit_file(paths.DRAIN_UNIT)),
+    ]
+
+
+def runtime_files() -> list[File]:
+    """With the watchdog both as a unit and as a program, of which a server takes one."""
+    return [
+        *supervisor_files(),
+        render.rendered("watchdog.service.j2", paths.unit_file(paths.WATCHDOG)),
+        render.rendered("watchdog.conf.j2", paths.program_file(paths.WATCHDOG)),
+        render.rendered("launch.j2", paths.LAUNCHER, 0o755),
         render.rendered("guard.ini.j2", f"{paths.GUARD}/ini/guard.ini"),
         render.rendered("open-basedir.ini.j2", f"{paths.GUARD}/open-basedir/guard.ini"),
         render.rendered("State.php.j2", f"{paths.GUARD}/State.php"),
         render.rendered("Facts.php.j2", f"{paths.GUARD}/Facts.php"),
-        marked(paths.HEALTH_SCRIPT, render.php_script(*HEALTH_PARTS)),
+        *_scripts(),
         marked(paths.CLOSE_SCRIPT, render.php_script("close")),
         *_copies(GUARD, "*.php", paths.GUARD),
         *_copies(SOURCE, "*.py", paths.CODE),
     ]
-    if watchdog and systemd:
-        files.append(render.rendered("watchdog.service.j2", paths.unit_file(paths.WATCHDOG)))
-    elif watchdog:
-        files.append(render.rendered("watchdog.conf.j2", paths.program_file(paths.WATCHDOG)))
-    return files
 
 
 def server_code(*layers: str) -> list[File]:
-    return [file for layer in layers for file in _copies(SOURCE / layer, "*.py", f"{paths.CODE}/{layer}")]
+    code = [file for layer in layers for file in _copies(SOURCE / layer, "*.py", f"{paths.CODE}/{layer}")]
+    return code + _scripts() if "operations" in layers else code
+
+
+def _scripts() -> list[File]:
+    """What the operations ask of an app."""
+    return [marked(f"{paths.CODE}/operations/{name}.php", render.php_script(*parts)) for name, parts in SCRIPTS.items()]
 
 
 def _copies(folder: Path, pattern: str, target: str) -> list[File]:

@@ -1,82 +1,118 @@
-"""The steps of `site` and `validate` on the controller: what to inspect, what the filter gets, and the plan."""
+"""One host's run of `site` or `validate`, step by step."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from ...module_utils.model.app import App
+from ...module_utils.model.enums import TextEnum
 from ...module_utils.model.errors import StokerError
-from ...module_utils.model.finding import Finding
+from ...module_utils.model.finding import finding_of
 from ...module_utils.model.survey import Survey
+from ...module_utils.plan import planning
+from ...module_utils.plan.pending import Pending
+from ...module_utils.plan.plan import Plan, plan_of
 from ...module_utils.rules.checks import WHOLE_HOST, check_flow
 from ...module_utils.rules.fleet_rules import FLEET
+from ...module_utils.rules.host_rules import Host
 from ...module_utils.rules.queue_rules import Flow
 from ...module_utils.rules.resolve import ResolvedApp, WorkerPool
+from ...module_utils.rules.sizing import memory_reserve
 from ..output import report
 from ..variables.settings import Settings
-from . import planning
+from . import provisioning
 from .peers import Peers
-from .plan import Plan
+
+
+class Step(TextEnum):
+    """Each is the end of a tag of the role."""
+
+    INSPECT = "inspect"
+    ORDERING = "ordering"
+    RULES = "rules"
+    PROGRAMS = "programs"
 
 
 @dataclass
-class Inspected:
-    """The apps of one run, and what their server says. `survey` is None if it was not asked."""
-
+class Site:
     settings: Settings
     chosen: list[str]
-    survey: Survey | None
+    survey: Survey | None  # None: the server was not asked
     validate_only: bool
+    passed: Step = Step.INSPECT
+    plan: Plan = field(default_factory=Plan)
+    elsewhere: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # by app, the queues that other hosts poll
+    done: Pending = field(default_factory=Pending)  # since the survey, by the supervisor role
 
     @cached_property
     def apps(self) -> list[ResolvedApp]:
         present = [app for app in self.settings.apps if app["state"] == "present"]
-        resolved_apps = planning.resolve_apps(present, self.survey, self.settings)
+        resolved_apps = provisioning.resolve_apps(present, self.survey, self.settings)
         return [resolved for resolved in resolved_apps if resolved.app["name"] in self.chosen]
+
+    @property
+    def leaving(self) -> list[str]:
+        return provisioning.leaving_apps(self.settings, self.chosen, self.survey) if self.survey else []
 
     def timeouts(self) -> list[dict[str, Any]]:
         """The input of the validate_timeouts filter."""
-        return [_filter_entry(pool) for resolved in self.apps for pool in resolved.pools]
+        return [_numbers(pool) for resolved in self.apps for pool in resolved.pools]
 
-    def plan(self, timeout_findings: list[Finding] | None, peers: Peers) -> Plan:
-        """Without the filter's findings, its rules are run here."""
-        survey, settings = self.survey, self.settings
-        leaving = planning.leaving_apps(settings, self.chosen, survey) if survey else []
+    def note_ordering(self, findings: list[Mapping[str, Any]]) -> None:
+        """Take the filter's findings. Nothing else here checks the ordering."""
+        scopes = {pool.label: pool.scope._asdict() for resolved in self.apps for pool in resolved.pools}
+        self.plan = Plan([finding_of({**finding, **scopes[finding["where"]]}) for finding in findings])
+        self.passed = Step.ORDERING
+
+    def check_rules(self, peers: Peers) -> None:
+        survey, settings, host = self.survey, self.settings, None
         installed = survey["manifests"] if survey else {}
-        elsewhere = {each.app["name"]: peers.polled_for(each, installed.get(each.app["name"])) for each in self.apps}
-        more = list(FLEET.check({each.app["name"]: peers.schedulers_of(each) for each in self.apps}, WHOLE_HOST))
+        schedulers = {each.app["name"]: peers.schedulers_of(each) for each in self.apps}
+        found = [*self.plan.findings, *FLEET.check(schedulers, WHOLE_HOST)]
         for resolved in self.apps:
             name = resolved.app["name"]
-            polled = {queue for queues in elsewhere[name].values() for queue in queues} if peers.complete else None
-            more += check_flow(Flow(resolved, polled, installed[name]["app"] if name in installed else None))
-        plan = Plan(planning.findings_of(self.apps, survey, leaving, settings, timeout_findings, more))
-        if survey and not settings.only:
-            unlisted = sorted(set(survey["manifests"]) - {app["name"] for app in settings.apps} - set(leaving))
-            plan.notes += [f"left alone, as queue_workers_apps does not list it: {name}" for name in unlisted]
-        if self.validate_only or not survey:
-            return replace(plan, notes=report.chains(self.apps) + plan.notes)
-        for resolved in self.apps:
-            plan.notes += report.stay_stopped(planning.kept_states(survey, resolved))
-        return (
-            plan
-            if plan.refused
-            else plan.to_make(planning.site_change(self.apps, leaving, survey, settings, elsewhere), survey)
-        )
+            others = self.elsewhere[name] = peers.polled_for(resolved, installed.get(name))
+            polled = {queue for queues in others.values() for queue in queues} if peers.complete else None
+            found += check_flow(Flow(resolved, polled, installed[name]["app"] if name in installed else None))
+        if survey:
+            listed = [app["name"] for app in settings.apps if app["state"] == "present"]
+            host = Host(
+                survey, self.apps, self.leaving, memory_reserve(survey["memory"], settings.memory_reserve), listed
+            )
+        notes = report.chains(self.apps) if self.validate_only else []
+        if not settings.only:
+            unlisted = sorted(set(installed) - {app["name"] for app in settings.apps} - set(self.leaving))
+            notes += [f"left alone, as queue_workers_apps does not list it: {name}" for name in unlisted]
+        self.plan, self.passed = Plan(planning.findings_of(self.apps, host, found, settings.strict), notes), Step.RULES
+
+    def template_programs(self) -> None:
+        """Render each file, and compare it with the server's."""
+        assert self.survey
+        change = provisioning.site_change(self.apps, self.leaving, self.survey, self.settings, self.elsewhere)
+        kept = {
+            name: state for each in self.apps for name, state in provisioning.kept_states(self.survey, each).items()
+        }
+        plan = replace(self.plan, notes=self.plan.notes + planning.stay_stopped(kept)).to_make(change, self.survey)
+        self.plan, self.passed = replace(plan, pending=plan.pending.after(self.done)), Step.PROGRAMS
 
 
-def _filter_entry(pool: WorkerPool) -> dict[str, Any]:
+def site_of(data: Mapping[str, Any]) -> Site:
+    """A run that has been through JSON."""
+    typed = {"settings": Settings(**data["settings"]), "plan": plan_of(data["plan"]), "done": Pending(**data["done"])}
+    return Site(**{**data, **typed})
+
+
+def _numbers(pool: WorkerPool) -> dict[str, Any]:
     chain = pool.chain
     links = {"timeout": chain.timeout, "retry_after": chain.retry_after, "stopwaitsecs": chain.stopwaitsecs}
     return {
         "name": pool.label,
         "longest_job": chain.longest_job,
-        "block_for": chain.block_for,
-        **{name: link and link.value for name, link in links.items()},
-        "sources": {name: link.source for name, link in links.items() if link},
-        "scope": list(pool.scope),
+        "block_for": {"seconds": chain.block_for, "source": "the connection"},
+        **{name: {"seconds": link.value, "source": link.source} if link else "unknown" for name, link in links.items()},
     }
 
 

@@ -290,3 +290,14 @@ REFINEMENTS: dict[str, Refine] = {
     f"{PREFIX}inspect_timeout": _at_least(1),
     f"{PREFIX}margin": lambda seconds: max(1, seconds),  # a timeout equal to retry_after runs a job twice
 }
+
+
+def app_names(given: Any) -> list[str]:
+    """The apps of a role's own list, whose entries are names or mappings with one."""
+    try:
+        entries = [
+            entry for entry in options.items(given) if not isinstance(entry, Mapping) or entry.get("state") != "absent"
+        ]
+        return [options.text(entry.get("name") if isinstance(entry, Mapping) else entry) for entry in entries]
+    except BadValue:
+        raise StokerError("Each app must be a name, or a mapping with a name.") from None

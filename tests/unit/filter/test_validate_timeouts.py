@@ -52,8 +52,26 @@ def test_every_violation_is_raised(value, options, ids):
         ({"name": "mail", "timeout": 60, "retry_after": 90}, "mail: stopwaitsecs is required"),
         (numbers(True, 90, 120), "timeout must be a number"),
         (numbers(60, 90, 120, longest_jobs=70), "Did you mean 'longest_job'?"),
+        (numbers("unknown", 90, 120), "timeout must be a number"),
+        (numbers(60, None, 120, sources={"timeout": "x"}), "retry_after is required"),
+        (numbers(60, {"seconds": "soon", "source": "x"}, 120), "retry_after must be a number"),
+        (numbers(60, {"seconds": 90}, 120), "retry_after must be a number"),
         ("60", "must be a mapping"),
     ],
 )
 def test_bad_input_is_named(value, words):
     assert words in refusal(value)
+
+
+def test_a_finding_tells_where_a_number_came_from():
+    [found] = validate_timeouts(numbers(90, {"seconds": "90", "source": "queue.php"}, 120, name="mail"), findings=True)
+    assert list(found) == ["id", "severity", "where", "what", "harm", "fix"]
+    assert (found["where"], found["what"]) == ("mail", "timeout 90 s is not 5 s below retry_after 90 s (queue.php).")
+
+
+def test_any_number_that_an_app_holds_is_judged():
+    assert "-1 s (horizon.php) sets no limit" in refusal(numbers({"seconds": -1, "source": "horizon.php"}, 90, 120))
+
+
+def test_without_retry_after_the_rest_is_checked():
+    assert re.findall(r"\[([a-z-]+)\]", refusal(numbers(900, "unknown", 60))) == ["timeout-stopwaitsecs"]

@@ -44,7 +44,7 @@ def run_php(app, *arguments, script=""):
 @pytest.fixture(scope="session")
 def guard(tmp_path_factory):
     folder = tmp_path_factory.mktemp("guard")
-    for file in runtime_files(systemd=True, watchdog=True):
+    for file in runtime_files():
         if (path := Path(file["path"])).parent == Path(paths.GUARD):
             (folder / path.name).write_text(file["text"])
     return folder

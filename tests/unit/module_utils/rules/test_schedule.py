@@ -1,10 +1,10 @@
 import pytest
 
 from plugins.module_utils.model.finding import Scope
+from plugins.module_utils.plan.cron import cron_file
 from plugins.module_utils.rules.checks import WHOLE_HOST
 from plugins.module_utils.rules.fleet_rules import FLEET
 from plugins.module_utils.rules.schedule import SCHEDULE, cron_tasks
-from plugins.plugin_utils.plan import render
 
 MONITOR = {"monitor": True, "max_queue_size": 50}
 
@@ -32,7 +32,7 @@ def test_tasks(resolved, app, expected):
 
 
 def test_a_queues_name_stays_text_in_a_cron_line(resolved):
-    text = render.cron_file(resolved(**MONITOR, workers=[{"queue": "5% $(id); x"}]))["text"]
+    text = cron_file(resolved(**MONITOR, workers=[{"queue": "5% $(id); x"}]))["text"]
     assert "shop /bin/sh /etc/queue-workers/shop.sh queue:monitor 'redis:5\\% $(id); x' --max=50\n" in text
 
 
@@ -59,7 +59,7 @@ def test_a_scheduler_on_several_hosts():
 def test_no_cron_line_is_too_long_however_many_queues_are_monitored(resolved, stem):
     queues = [f"{stem}{number}" for number in range(64)]
     app = resolved(name="a" * 64, user="shop", monitor=True, max_queue_size=2**31 - 1, workers=[{"queue": queues}])
-    assert max(map(len, render.cron_file(app)["text"].encode().splitlines())) < 1000
+    assert max(map(len, cron_file(app)["text"].encode().splitlines())) < 1000
     assert ",".join(task.arguments[0] for task in cron_tasks(app)) == ",".join(f"redis:{queue}" for queue in queues)
 
 

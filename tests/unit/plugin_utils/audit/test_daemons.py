@@ -7,8 +7,7 @@ import yaml
 
 from plugins.module_utils.inspect import discovery, installations
 from plugins.module_utils.model import paths
-from plugins.module_utils.model.program import DesiredState, Runner, groups_of, program_spec
-from plugins.module_utils.model.program_conf import program_conf
+from plugins.module_utils.model.program import DesiredState, Runner, program_spec
 from plugins.plugin_utils.plan import render
 from plugins.plugin_utils.variables import controls
 from plugins.plugin_utils.variables.settings import read_settings
@@ -122,7 +121,7 @@ def test_the_collections_own_programs_are_clean(site, monkeypatch, state):
         program_spec(app, "shop-w", app["workers"][0], runner, state, 120, 5) | {"groups": [3, 2]},
         program_spec(app, "shop-d", app["daemons"][0], runner, state, 30, 5),
     ]
-    files = {name: program_conf(render.program_template(), spec)["text"] for name, spec in groups_of(specs).items()}
+    files = {paths.program_of(each["path"]): each["text"] for spec in specs for each in render.program_files(app, spec)}
     files[paths.WATCHDOG] = render.rendered("watchdog.conf.j2", paths.program_file(paths.WATCHDOG))["text"]
     monkeypatch.setattr(discovery.files, "manifests", lambda: {"shop": {"app": app, "margin": 5, "inspect": True}})
     keys, inspect = [], installations.Installations._inspect

@@ -9,7 +9,8 @@ from plugins.plugin_utils.output.table import duration
 
 def test_the_fleets_table(resolved, seen):
     shop = resolved(max_queue_size=100)
-    hosts = {"web1": fleet.checked([assess(seen(shop), shop)]), "web2": fleet.unchecked("No\x1broute", reachable=False)}
+    well = {"healthy": True, "reachable": True, "error": None, "findings": [], "apps": [assess(seen(shop), shop)]}
+    hosts = {"web1": well, "web2": fleet.unchecked("No\x1broute", reachable=False)}
     assert fleet.lines(hosts) == [
         "HOST  PROCESS         STATE        UPTIME  MEMORY  RELEASE  NOTES",
         "web1  shop-worker_00  RUNNING      1h 1m   40 MB   2",

@@ -1,7 +1,8 @@
 import pytest
 
 from plugins.module_utils.model.errors import StokerError
-from plugins.plugin_utils.plan.failed_jobs import Order, check, once_each, shortfalls
+from plugins.module_utils.plan.failed_jobs import once_each, queue_keys_of
+from plugins.plugin_utils.plan.failed_jobs import Order, check, shortfalls
 
 
 def order(action, **keys):
@@ -39,9 +40,9 @@ def test_the_first_host_of_each_store_acts():
 
 def test_a_program_stands_for_its_queues(resolved):
     shop = resolved(workers=[{"name": "a", "queue": "high,low"}, {"name": "b"}])
-    assert order("list").filter(shop, ["shop-a"])["queue_keys"] == [("redis", "high"), ("redis", "low")]
+    assert queue_keys_of(shop, ["shop-a"]) == [("redis", "high"), ("redis", "low")]
     with pytest.raises(StokerError, match="queues of shop-worker are not known"):
-        order("list").filter(resolved(found={"boot": {}}), ["shop-worker"])
+        queue_keys_of(resolved(found={"boot": {}}), ["shop-worker"])
 
 
 def test_what_was_not_done_is_told():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.plugin_utils.plan.planning import kept_states
+from plugins.plugin_utils.plan.provisioning import kept_states
 
 
 @pytest.mark.parametrize(

@@ -6,17 +6,20 @@ import signal
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from supervisor.options import ServerOptions
 
 from plugins.module_utils.model import paths
 from plugins.module_utils.model.errors import StokerError
-from plugins.module_utils.model.ownership import shown
-from plugins.module_utils.model.program_conf import program_conf
+from plugins.module_utils.model.manifest import read_manifest
+from plugins.module_utils.model.ownership import FORMAT, shown
+from plugins.module_utils.model.program_conf import edited, with_spares
+from plugins.module_utils.plan.cron import cron_file
 from plugins.module_utils.rules.resolve import resolve
-from plugins.plugin_utils.plan import planning
-from plugins.plugin_utils.plan.render import program_template
+from plugins.plugin_utils.plan import provisioning
+from plugins.plugin_utils.plan.render import program_files
 from plugins.plugin_utils.variables.settings import read_settings
 
 PIECES = [*"ab é€%;#,'\"\\=$()[]{}:*\u00a0", " #", " ;", "%s", "%(here)s", "%(ENV_HOME)s", "{{ 1 }}"]
@@ -30,8 +33,8 @@ def resolved(**keys):
 
 
 def text_of(shop):
-    [spec] = planning.manifest_of(shop, {}, read_settings({"queue_workers_apps": []}))["programs"].values()
-    return program_conf(program_template(), spec)["text"]
+    [spec] = provisioning.manifest_of(shop, {}, read_settings({"queue_workers_apps": []}))["programs"].values()
+    return program_files(shop.app, spec)[0]["text"]
 
 
 def parsed(shop, folder):
@@ -95,3 +98,49 @@ def test_paths_and_queues_arrive_intact(name, queue):
         process = parsed(shop, folder)[0]
     assert shlex.split(process.command)[7:10] == [f"/srv/{name}x/artisan", "queue:work", f"--queue=q{queue}q"]
     assert (process.directory, process.stdout_logfile) == (f"/srv/{name}x", f"{folder}/{name}x/shop-worker_00.log")
+
+
+FROZEN = Path(__file__).parents[2] / "module_utils/model"
+
+
+@pytest.mark.parametrize(
+    ("old", "name"), [(1, "shop-worker"), (1, "shop-horizon"), (2, "shop-worker"), (2, "shop-clock")]
+)
+@pytest.mark.parametrize("update", [{"state": "paused"}, {"state": "running", "stopwaitsecs": 333, "guard": True}])
+def test_an_edit_of_an_old_section_is_what_the_template_gives(old, name, update):
+    def text(path):
+        file = FROZEN / f"format-{old}" / Path(path).name
+        return file.read_text() if file.exists() else None
+
+    manifest, path = read_manifest(text("shop.json"), text), paths.program_file(name)
+    spec = manifest["programs"][name] | update | {"groups": [2, 3]}
+    installed = {"path": path, "text": text(path), "mode": 0o640, "owner": "root"}
+    assert with_spares(edited(installed, spec), spec) == program_files(manifest["app"], spec)
+
+
+@seeded
+@given(awkward)
+def test_an_edit_keeps_awkward_values_as_the_template_writes_them(word):
+    assume("\\" not in word and "," not in word)
+    own = {"queue": f"q{word}q", "umask": "002", "supervisor_options": {"startsecs": 4, "priority": 5}}
+    shop = resolved(path=f"/srv/{word}x", environment={"A": "a\\1 \\g<0> %"}, workers=own)
+    [spec] = provisioning.manifest_of(shop, {}, read_settings({"queue_workers_apps": []}))["programs"].values()
+    after = spec | {"state": "stopped", "stopwaitsecs": 7, "guard": False}
+    assert [edited(program_files(shop.app, spec)[0], after)] == program_files(shop.app, after)
+
+
+def test_a_spare_group_holds_the_further_slots(tmp_path):
+    shop = resolved(log_dir=str(tmp_path))
+    [spec] = provisioning.manifest_of(shop, {}, read_settings({"queue_workers_apps": []}))["programs"].values()
+    for file in program_files(shop.app, spec | {"groups": [2, 1]}):
+        (tmp_path / Path(file["path"]).name).write_text(file["text"])
+    (tmp_path / "main").write_text("[supervisord]\n[include]\nfiles=*.conf\n")
+    options = ServerOptions()
+    options.realize(["-c", f"{tmp_path}/main"])
+    names = [process.name for group in options.process_group_configs for process in group.process_configs]
+    assert names == ["shop-worker_00", "shop-worker_01", "shop-worker@2_02"]
+
+
+def test_the_cron_file_is_as_it_has_always_been():
+    frozen = (FROZEN / "format-2/queue-workers-shop").read_text().replace("format 2", f"format {FORMAT}")
+    assert cron_file(resolved(user="shop", scheduler=True))["text"] == frozen

@@ -14,13 +14,15 @@ PHPCS = "phpcs --standard=PSR12 --exclude=PSR12.Files.FileHeader,Generic.Files.L
 
 
 def test_each_is_known_as_ours():
-    for file in runtime.runtime_files(systemd=True, watchdog=True) + runtime.runtime_files(False, True):
+    for file in runtime.runtime_files():
         assert ownership(file["path"], file["text"]) == (True, None), file["path"]
 
 
-@pytest.mark.parametrize("module", ["watchdog.main", "watchdog.monitor", "change.shutdown", "host.prepare"])
+@pytest.mark.parametrize(
+    "module", ["watchdog.main", "watchdog.monitor", "change.shutdown", "host.prepare", "operations.control"]
+)
 def test_the_shipped_code_runs_without_ansible(tmp_path, module):
-    for file in runtime.runtime_files(systemd=True, watchdog=True):
+    for file in runtime.runtime_files():
         path = tmp_path / file["path"].lstrip("/")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(file["text"])
@@ -37,6 +39,6 @@ def test_the_shipped_code_runs_without_ansible(tmp_path, module):
     ],
 )
 def test_what_is_rendered_passes_its_linter(path, linter):
-    [text] = [file["text"] for file in runtime.runtime_files(True, True) if file["path"] == path]
+    [text] = [file["text"] for file in runtime.runtime_files() if file["path"] == path]
     done = subprocess.run([*linter.split(), "-"], input=text, text=True, capture_output=True, check=False)
     assert done.returncode == 0, done.stdout

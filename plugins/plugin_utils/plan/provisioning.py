@@ -1,4 +1,4 @@
-"""From settings and a survey to findings, and to the change that each playbook asks of a server."""
+"""From settings and a survey to the change that `site` asks of a server."""
 
 from __future__ import annotations
 
@@ -6,17 +6,24 @@ from collections.abc import Iterable, Mapping
 
 from ...module_utils.model import paths
 from ...module_utils.model.app import App, Worker, programs_by_name
-from ...module_utils.model.change import AppChange, Change, Expectation, Operation
-from ...module_utils.model.finding import Finding
+from ...module_utils.model.change import AppChange, Change, Operation
 from ...module_utils.model.manifest import Manifest
-from ...module_utils.model.ownership import FORMAT, fingerprint
+from ...module_utils.model.ownership import FORMAT
 from ...module_utils.model.program import OPERATORS_STATES, DesiredState, Kind, Runner, program_spec, resized
 from ...module_utils.model.survey import Survey
+from ...module_utils.plan.cron import cron_file
+from ...module_utils.plan.planning import (
+    app_change,
+    change_of,
+    desired_state,
+    installed_apps,
+    operators_states,
+    stale_metrics,
+)
+from ...module_utils.plan.shared_files import is_installed, with_runtime
 from ...module_utils.rules import connections, sizing
-from ...module_utils.rules.checks import check_host, check_ordering, check_settings
-from ...module_utils.rules.host_rules import Host, adopted, same_folder
-from ...module_utils.rules.register import filter_findings
-from ...module_utils.rules.resolve import Program, ResolvedApp, resolve
+from ...module_utils.rules.host_rules import adopted, same_folder
+from ...module_utils.rules.resolve import ResolvedApp, resolve
 from ...module_utils.rules.schedule import wanted_tasks
 from ..variables.settings import Settings
 from . import render, runtime
@@ -30,89 +37,11 @@ def resolve_apps(apps: list[App], survey: Survey | None, settings: Settings) -> 
     return resolved_apps
 
 
-def installed_apps(survey: Survey) -> set[str]:
-    return {*survey["unfinished"], *(file["app"] for file in survey["files"].values() if file["app"])}
-
-
 def leaving_apps(settings: Settings, chosen: Iterable[str], survey: Survey) -> list[str]:
     there = installed_apps(survey)
     absent = {app["name"] for app in settings.apps if app["state"] == "absent"} & set(chosen)
     unlisted = there - {app["name"] for app in settings.apps} if settings.exclusive and not settings.only else set()
     return sorted(there & absent | unlisted)
-
-
-def findings_of(
-    resolved_apps: list[ResolvedApp],
-    survey: Survey | None,
-    leaving: list[str],
-    settings: Settings,
-    given: Iterable[Finding] | None = None,
-    more: Iterable[Finding] = (),
-) -> list[Finding]:
-    """`given`: the findings about the ordering, if an earlier step has made them."""
-    findings = list(given) if given is not None else [f for each in resolved_apps for f in check_ordering(each)]
-    findings += [finding for resolved in resolved_apps for finding in check_settings(resolved)]
-    findings += more
-    if survey:
-        reserve = sizing.memory_reserve(survey["memory"], settings.memory_reserve)
-        listed = [app["name"] for app in settings.apps if app["state"] == "present"]
-        findings += check_host(Host(survey, resolved_apps, leaving, reserve, listed))
-    ignored = {resolved.app["name"]: resolved.app["ignore"] for resolved in resolved_apps}
-    return filter_findings(findings, ignored, settings.strict)
-
-
-def change_of(apps: list[AppChange], survey: Survey, settings: Settings, wait: bool = True) -> Change:
-    """A change of some apps. It also brings the files that all apps share up to date, as new programs need them."""
-    change: Change = {
-        "packages": [],
-        "services": [],
-        "files": [],
-        "remove": [],
-        "uninstall": False,
-        "template": render.program_template(),
-        "apps": apps,
-        "wait": wait,
-        "time_limit": settings.inspect_timeout,
-    }
-    staying = any(app["operation"] != Operation.REMOVE for app in apps)
-    return runtime.with_runtime(change, survey, watchdog=True) if staying else change
-
-
-def with_supervisor(change: Change) -> Change:
-    return {**change, "packages": ["supervisor", *change["packages"]], "services": ["supervisor", *change["services"]]}
-
-
-def app_change(name: str, operation: Operation, survey: Survey, resolved: ResolvedApp | None = None) -> AppChange:
-    return {
-        "name": name,
-        "operation": operation,
-        "manifest": None,
-        "updates": {},
-        "files": [],
-        "expectations": {each.name: _expectation(each, resolved) for each in resolved.programs} if resolved else {},
-        "adopt": [],
-        "succeeds": [],
-        "interrupt": False,
-        "remove_logs": False,
-        "fingerprint": fingerprint(survey["files"], name),
-        "release": resolved.release if resolved else None,
-    }
-
-
-def _expectation(program: Program, resolved: ResolvedApp) -> Expectation:
-    read = program.kind == Kind.HORIZON and resolved.boot.get("horizon")
-    boot = program.pools[0].boot if program.worker else resolved.boot
-    return {
-        "supervisors": [pool.supervisor["name"] for pool in program.pools if pool.supervisor] if read else None,
-        "recycles": program.recycles,
-        "handles_signals": "pcntl_signal" not in boot.get("missing_functions", []),
-    }
-
-
-def operators_states(survey: Survey, app: str) -> dict[str, DesiredState]:
-    """The programs that the operator has stopped or paused."""
-    programs = survey["manifests"][app]["programs"] if app in survey["manifests"] else {}
-    return {name: spec["state"] for name, spec in programs.items() if spec["state"] in OPERATORS_STATES}
 
 
 def kept_states(survey: Survey, resolved: ResolvedApp) -> dict[str, DesiredState]:
@@ -128,12 +57,17 @@ def kept_states(survey: Survey, resolved: ResolvedApp) -> dict[str, DesiredState
     return inherited | {key: state for key, state in operators_states(survey, name).items() if key in wanted}
 
 
-def desired_state(resolved: ResolvedApp, program: Program, kept: Mapping[str, DesiredState]) -> DesiredState:
-    if program.name in kept:
-        return kept[program.name]
-    if not program.processes:
-        return DesiredState.OFF
-    return DesiredState.RUNNING if resolved.release else DesiredState.WAITING
+def supervisor_change(survey: Survey, settings: Settings, alone: bool) -> Change:
+    """What apps run on is left to a change of those apps, which can verify it and go back."""
+    change = change_of([], settings.inspect_timeout)
+    change["packages"], change["services"] = ["supervisor"], ["supervisor"]
+    if alone and not survey["manifests"]:
+        return with_runtime(change, survey, runtime.runtime_files(), watchdog=False)
+    change["services"] += [paths.DRAIN_UNIT] * survey["systemd"]
+    change["files"] = [
+        each for each in runtime.supervisor_files() if not is_installed(each, survey["files"].get(each["path"]))
+    ]
+    return change
 
 
 def site_change(
@@ -147,24 +81,14 @@ def site_change(
     apps += [_provision(resolved, leaving, survey, settings) for resolved in resolved_apps]
     for manifest in filter(None, (app["manifest"] for app in apps)):
         manifest["elsewhere"] = elsewhere[manifest["app"]["name"]]
-    change = change_of(apps, survey, settings)
-    change["remove"] += stale_metrics(apps, survey)
+    change = change_of(apps, settings.inspect_timeout)
+    change["remove"], change["services"] = stale_metrics(apps, survey), ["supervisor"] if resolved_apps else []
     if any(wanted_tasks(resolved) for resolved in resolved_apps):
         change["packages"].append("cron")
         change["services"].append("cron")
     if any(resolved.app["horizon"] for resolved in resolved_apps):
         change["packages"].append("procps")  # Horizon calls ps and pgrep
-    return with_supervisor(change) if resolved_apps else change
-
-
-def stale_metrics(apps: list[AppChange], survey: Survey) -> list[str]:
-    """The metrics files of those apps that write them elsewhere from now on, or not at all."""
-    found = []
-    for app in apps:
-        before = survey["manifests"][app["name"]]["metrics_dir"] if app["name"] in survey["manifests"] else None
-        if before and before != (app["manifest"] and app["manifest"]["metrics_dir"]):
-            found.append(paths.metrics_file(before, app["name"]))
-    return [path for path in found if path in survey["files"] and survey["files"][path]["ours"]]
+    return with_runtime(change, survey, runtime.runtime_files()) if resolved_apps else change
 
 
 def _provision(resolved: ResolvedApp, leaving: list[str], survey: Survey, settings: Settings) -> AppChange:
@@ -174,11 +98,12 @@ def _provision(resolved: ResolvedApp, leaving: list[str], survey: Survey, settin
     for name, spec in manifest["programs"].items():
         if before and name in before["programs"] and not facts["changed_environment"].get(name):
             manifest["programs"][name] = resized(spec, before["programs"][name])
-    change["files"] = render.php_ini_files(resolved.app, for_cron=bool(wanted_tasks(resolved)))
+        change["files"] += render.program_files(resolved.app, manifest["programs"][name])
+    change["files"] += render.php_ini_files(resolved.app, for_cron=bool(wanted_tasks(resolved)))
     change["adopt"] = [program["name"] for program in adopted(survey, resolved)]
     change["succeeds"] = [name for name in same_folder(survey, resolved) if name in leaving]
     if wanted_tasks(resolved):
-        change["files"] += [render.script_file(resolved.app, runner_of(resolved)), render.cron_file(resolved)]
+        change["files"] += [render.script_file(resolved.app, runner_of(resolved)), cron_file(resolved)]
     return change
 
 

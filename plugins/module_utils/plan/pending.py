@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from ...module_utils.model import paths
-from ...module_utils.model.activity import LIVE, Process, ProcessState
-from ...module_utils.model.change import AppChange, Change, Operation, app_files, changed_specs, replaces_all
-from ...module_utils.model.file import File
-from ...module_utils.model.ownership import HIDDEN, digest, shown
-from ...module_utils.model.program import DesiredState, ProgramSpec, groups_of
-from ...module_utils.model.survey import Survey
-from .runtime import is_installed
+from ..model import paths
+from ..model.activity import LIVE, Process, ProcessState
+from ..model.change import AppChange, Change, Operation, app_files, changed_specs, replaces_all
+from ..model.file import File
+from ..model.ownership import HIDDEN, digest, shown
+from ..model.program import DesiredState, ProgramSpec, groups_of
+from ..model.survey import Survey
+from .shared_files import is_installed
 
 
 @dataclass
@@ -31,6 +31,11 @@ class Pending:
         if before != after:
             self.diffs.append({"before_header": path, "after_header": path, "before": before, "after": after})
 
+    def after(self, earlier: Pending) -> Pending:
+        """What is left once another change, planned from the same survey, is made."""
+        steps = [step for step in self.steps if step not in earlier.steps]
+        return replace(self, steps=steps, diffs=[diff for diff in self.diffs if diff not in earlier.diffs])
+
 
 def pending(change: Change, survey: Survey) -> Pending:
     found = Pending()
@@ -43,7 +48,7 @@ def pending(change: Change, survey: Survey) -> Pending:
         groups.setdefault(paths.replaced_by(process["group"]), []).append(process)
     for app in change["apps"]:
         _prerequisites(found, app, survey)
-        _programs(found, app, _app_files(found, app, change["template"], survey), survey, groups)
+        _programs(found, app, _app_files(found, app, survey), survey, groups)
     if change["uninstall"]:
         _files(found, [], [path for path, file in survey["files"].items() if file["ours"] and not file["app"]], survey)
     return replace(found, steps=list(dict.fromkeys(found.steps)), programs=sorted(set(found.programs)))
@@ -100,11 +105,11 @@ def _prerequisites(found: Pending, app: AppChange, survey: Survey) -> None:
         found.note(f"remove the logs of {name}")
 
 
-def _app_files(found: Pending, app: AppChange, template: str, survey: Survey) -> set[str]:
+def _app_files(found: Pending, app: AppChange, survey: Survey) -> set[str]:
     """Returns the paths whose text changes."""
-    wanted = app_files(app, survey["manifests"].get(app["name"]), template)
-    if not replaces_all(app):  # the survey hides the environment, so these are compared as they are shown
-        return _updated_files(found, [file for file in wanted if not file["path"].startswith(paths.STATE)], survey)
+    if not replaces_all(app):  # its manifest follows its programs, and is no step of its own
+        return _files(found, app["files"], [], survey)
+    wanted = app_files(app, None)
     owned = [path for path, file in survey["files"].items() if file["app"] == app["name"]]
     dropped = sorted(set(owned) - {file["path"] for file in wanted})
     rewritten = _files(found, wanted, dropped, survey)
@@ -113,17 +118,6 @@ def _app_files(found: Pending, app: AppChange, template: str, survey: Survey) ->
     for program, names in (survey["apps"][app["name"]]["changed_environment"] if app["manifest"] else {}).items():
         lines = [[f"{name}={HIDDEN} ({age})\n" for name in names] for age in ("before", "now")]
         found.differ(f"the environment of {program}", *map("".join, lines))
-    return rewritten
-
-
-def _updated_files(found: Pending, wanted: list[File], survey: Survey) -> set[str]:
-    rewritten = set()
-    for file in wanted:
-        path, text = file["path"], shown(file["path"], file["text"])
-        if (old := survey["files"][path]["text"] if path in survey["files"] else "") != text:
-            rewritten.add(path)
-            found.note(f"write {path}")
-            found.differ(path, old, text)
     return rewritten
 
 

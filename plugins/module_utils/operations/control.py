@@ -1,0 +1,116 @@
+"""Restart, stop, start, pause and resume. These leave the settings as `site` wrote them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import Any
+
+from ..change import detach
+from ..host import files
+from ..model import paths
+from ..model.change import AppChange, Operation, Outcome, RunState, Verb, changed_specs
+from ..model.errors import StokerError
+from ..model.file import File
+from ..model.program import OPERATORS_STATES, DesiredState, Kind, ProgramSpec, ProgramUpdate
+from ..model.program_conf import edited, with_spares
+from ..plan import planning
+from ..plan.cron import cron_file
+from ..plan.plan import Plan, carried_out
+from ..plan.selection import Target, deployed, is_named
+from ..plan.shared_files import with_runtime
+from ..rules.resolve import ResolvedApp
+from ..rules.schedule import wanted_tasks
+from .installed import Installed, installed
+from .validate import findings
+
+STOPS = (Verb.STOP, Verb.PAUSE)
+ENDS = {Verb.START: OPERATORS_STATES, Verb.RESUME: (DesiredState.PAUSED,)}
+REFUSED_DEPLOY = "No worker was restarted, but any that ends starts in this release: move the link back, or fix it."
+
+
+def control(
+    verb: Verb, target: Target, wait: bool = True, waiting: Callable[[list[str]], None] = lambda _: None
+) -> tuple[Plan, Outcome]:
+    """What was asked holds unless the plan is `refused` or the outcome has failures.
+
+    The change goes on if the caller dies. `waiting` is told each second what it waits for. Without `wait`, this
+    returns once only running jobs are left; a pause always waits.
+    """
+
+    def make(plan: Plan) -> Outcome:
+        while True:
+            result = detach.start_and_follow(plan.run, plan.change, 1, wait or verb == Verb.PAUSE)
+            if result["state"] in (RunState.DONE, RunState.OUTDATED):
+                return result
+            waiting(result["notes"])
+
+    plan, result = carried_out(_plan(verb, target, wait), make, lambda: _plan(verb, target, wait))
+    return replace(plan, change=None), result
+
+
+def begin(verb: Verb, target: Target, wait: bool, runtime: list[File], dry_run: bool) -> dict[str, Any]:
+    """For a playbook, which also brings the shared files, and follows the plan's run with calls of its own."""
+    plan = _plan(verb, target, wait, runtime)
+    if plan.change and plan.has_work and not dry_run:
+        detach.start(plan.run, plan.change)
+    return asdict(replace(plan, change=None))
+
+
+def _plan(verb: Verb, target: Target, wait: bool, runtime: list[File] | None = None) -> Plan:
+    found = installed(target, None if verb in STOPS else "inspection")  # a broken app can still be stopped
+    plan = Plan([] if verb in STOPS else findings(found, target))
+    if plan.refused:
+        return replace(plan, consequence=REFUSED_DEPLOY) if verb == Verb.DEPLOY else plan
+    resolved_apps = deployed(found.apps, is_named(target)) if verb == Verb.DEPLOY else found.apps
+    apps = [_app_change(verb, resolved, found) for resolved in resolved_apps]
+    states = {name: update["state"] for app in apps for name, update in app["updates"].items()}
+    if verb not in STOPS:
+        plan.notes = planning.stay_stopped({name: each for name, each in states.items() if each in OPERATORS_STATES})
+    change = planning.change_of(apps, found.time_limit, wait or verb == Verb.PAUSE)
+    return plan.to_make(with_runtime(change, found.survey, runtime) if apps else change, found.survey)
+
+
+def _app_change(verb: Verb, resolved: ResolvedApp, found: Installed) -> AppChange:
+    name = resolved.app["name"]
+    operation = Operation.RESTART if verb in (Verb.DEPLOY, Verb.RESTART) else Operation.UPDATE
+    change = planning.app_change(name, operation, found.survey, resolved)
+    change["updates"] = _updates(verb, resolved, found)
+    manifest = files.manifest(name) or found.survey["manifests"][name]  # the survey's has no secrets
+    change["files"] = [file for spec in changed_specs(change, manifest) for file in _program_files(spec)]
+    if verb == Verb.DEPLOY and found.chosen[name] is None:
+        change["files"] += [cron_file(resolved)] if wanted_tasks(resolved) else []
+        change["interrupt"] = "schedule:interrupt" in resolved.boot.get("commands", [])
+    return change
+
+
+def _updates(verb: Verb, resolved: ResolvedApp, found: Installed) -> dict[str, ProgramUpdate]:
+    app, only = resolved.app, found.chosen[resolved.app["name"]]
+    programs = [program for program in resolved.programs if only is None or program.name in only]
+    held = planning.operators_states(found.survey, app["name"])
+    stopped = {name for name, state in held.items() if state == DesiredState.STOPPED}
+    if verb == Verb.STOP:
+        return {program.name: {"state": DesiredState.STOPPED} for program in programs}
+    if verb == Verb.PAUSE:  # a daemon runs no jobs, and goes on unless it is named
+        names = [program.name for program in programs if only or program.kind != Kind.DAEMON]
+        return {name: {"state": DesiredState.STOPPED if name in stopped else DesiredState.PAUSED} for name in names}
+    kept = {name: state for name, state in held.items() if state not in ENDS.get(verb, ())}
+    return {
+        program.name: {
+            "state": planning.desired_state(resolved, program, kept),
+            "stopwaitsecs": program.stopwaitsecs,
+            "guard": app["guard"] and program.kind != Kind.DAEMON,
+        }
+        for program in programs
+        if verb != Verb.RESUME or program.name not in stopped
+    }
+
+
+def _program_files(spec: ProgramSpec) -> list[File]:
+    name, path = spec["name"], paths.program_file(spec["name"])
+    file = files.read(path) or files.read(paths.set_aside_file(name))
+    if file and f"\n[program:{name}]\n" in file["text"]:
+        return with_spares(edited({**file, "path": path, "mode": 0o640, "owner": "root"}, spec), spec)
+    if spec["state"] == DesiredState.RUNNING:
+        raise StokerError(f"{path} is gone, or has lost its program. Nothing was changed. Run site, which writes it.")
+    return []

@@ -1,0 +1,100 @@
+"""Which failed jobs an operation is about, and which host acts on them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TypedDict
+
+from ..model.enums import TextEnum
+from ..model.errors import StokerError
+from ..rules.resolve import ResolvedApp
+
+
+class FailedJobsVerb(TextEnum):
+    RETRY = "retry"
+    FORGET = "forget"
+    PRUNE = "prune"
+
+
+class Filter(TypedDict, total=False):
+    """What is None or left out matches everything."""
+
+    ids: list[str] | None
+    queue: str | None
+    hours: int | None
+    queue_keys: list[tuple[str, str]] | None  # connection and queue; they follow from the target
+
+
+class FailedJob(TypedDict):
+    id: str
+    failed_at: str
+    connection: str
+    queue: str
+    job: str
+    exception: str
+
+
+class Found(TypedDict):
+    """What a filter matches in one app on one host."""
+
+    host: str
+    app: str
+    filter: Filter
+    store: str  # equal wherever the same jobs are seen
+    kept: bool
+    last: int
+    count: int
+    ids: list[str]  # those of the filter's that exist
+    jobs: list[FailedJob]
+
+
+class Tally(TypedDict):
+    done: int
+    refused: int
+    left: int
+    causes: list[str]
+
+
+def queue_keys_of(resolved: ResolvedApp, programs: list[str]) -> list[tuple[str, str]]:
+    """A job is recorded under the connection that its worker names, which for a failover is not the one it pops."""
+    queue_keys = {
+        (connection, queue)
+        for program in resolved.programs
+        if program.name in programs
+        for pool in program.pools
+        for connection in (
+            pool.connection,
+            program.worker and (program.worker["connection"] or pool.boot.get("default")),
+        )
+        for queue in pool.queues
+        if connection
+    }
+    if not queue_keys:
+        raise StokerError(
+            f"The queues of {', '.join(programs)} are not known, as the app was not booted. "
+            "Narrow the run to the app, and set queue_failed_jobs_queue."
+        )
+    return sorted(queue_keys)
+
+
+def once_each(found: list[Found]) -> list[Found]:
+    """The first host that sees a store acts for all that share it."""
+    first: dict[tuple[str, str], Found] = {}
+    for each in found:
+        first.setdefault((each["store"], str(each["filter"]["queue_keys"])), each)
+    return list(first.values())
+
+
+def refuse_unclear_ids(ids: list[str], stores: list[Found], changing: bool) -> None:
+    holders = Counter(job for job, _ in {(job, each["store"]) for each in stores for job in each["ids"]})
+    if unknown := [job for job in ids if job not in holders]:
+        apps = ", ".join(dict.fromkeys(each["app"] for each in stores))
+        raise StokerError(
+            f"No failed job of {apps} matches the id {', '.join(unknown)}. Nothing was changed. "
+            "The list action shows the ids."
+        )
+    if changing and (doubtful := [job for job in ids if holders[job] > 1 and job.isdecimal()]):
+        raise StokerError(
+            f"Several failed-job stores have the id {', '.join(doubtful)}. Nothing was changed. "
+            "Narrow the run with queue_workers_only or --limit."
+        )
