@@ -134,8 +134,7 @@ class Action(ActionBase):
         }
 
     def call(self, call: Call, *arguments: object) -> Any:
-        request = {"request": request_for(call, *arguments)}
-        result = self._execute_module("stoker.laravel._server", request, task_vars=self.task_vars)
+        result = self._execute_module("stoker.laravel._server", request_for(call, *arguments), task_vars=self.task_vars)
         if "answer" not in result:
             raise StokerError("\n".join(str(result[key]) for key in ("msg", "module_stderr") if result.get(key)))
         return json.loads(result["answer"])

@@ -10,7 +10,7 @@ from functools import cache
 
 from ..module_utils.model import paths
 from ..module_utils.model.enums import TextEnum
-from .plan.runtime import server_code
+from .plan.runtime import SOURCE, server_code
 
 BELOW = {"operations": ("rules", "plan", "inspect", "change")}
 
@@ -28,10 +28,11 @@ class Call(TextEnum):
     CHANGE_FAILED_JOBS = "operations.failed_jobs:change"
 
 
-def request_for(call: Call, *arguments: object) -> str:
-    """module_utils/host/entry.py reads it."""
+def request_for(call: Call, *arguments: object) -> dict[str, str]:
+    """The arguments of the _server module."""
     code = {"folder": paths.LIB, "package": paths.PACKAGE, "archive": _archive(call.partition(".")[0])}
-    return json.dumps({"code": code, "function": call, "arguments": arguments})
+    request = json.dumps({"code": code, "function": call, "arguments": arguments})
+    return {"entry": (SOURCE / "host/entry.py").read_text(encoding="utf-8"), "request": request}
 
 
 @cache

@@ -19,7 +19,7 @@ AUTOSTART = {
     DesiredState.OFF: "false ; processes is 0",
 }
 FORMAT_1_LINES = {
-    "startsecs=4\nstartretries=1000000\n\n": f"startsecs=1\nstartretries=1000000\nexitcodes=0,75\n\n",
+    "=4\nstartretries=1000000\n\n": f"={STARTSECS}\nstartretries=1000000\nexitcodes=0,{EXIT_ON_REQUEST}\n\n",
     "The launcher turns it into TERM for the worker alone.": "The worker takes it as a request to leave after its job.",
 }
 

@@ -19,7 +19,6 @@ SCRIPTS = {
 }
 SOURCE = ROOT / "plugins/module_utils"
 GUARD = ROOT / "roles/queue_workers/files/guard"
-NEEDS_ANSIBLE = SOURCE / "host/entry.py"
 
 
 def supervisor_files() -> list[File]:
@@ -59,5 +58,5 @@ def _scripts() -> list[File]:
 
 
 def _copies(folder: Path, pattern: str, target: str) -> list[File]:
-    sources = sorted(set(folder.rglob(pattern)) - {NEEDS_ANSIBLE})
+    sources = sorted(folder.rglob(pattern))
     return [marked(f"{target}/{path.relative_to(folder)}", path.read_text(encoding="utf-8")) for path in sources]
