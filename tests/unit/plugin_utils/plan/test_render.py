@@ -113,7 +113,8 @@ def test_an_edit_of_an_old_section_is_what_the_template_gives(old, name, update)
         return file.read_text() if file.exists() else None
 
     manifest, path = read_manifest(text("shop.json"), text), paths.program_file(name)
-    spec = manifest["programs"][name] | update | {"groups": [2, 3]}
+    spec = manifest["programs"][name] | update
+    spec["groups"].append(3)
     installed = {"path": path, "text": text(path), "mode": 0o640, "owner": "root"}
     assert with_spares(edited(installed, spec), spec) == program_files(manifest["app"], spec)
 
