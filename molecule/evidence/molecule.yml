@@ -1,4 +1,4 @@
 ---
 scenario:
   name: evidence
-  test_sequence: [create, prepare, verify, destroy]
+  test_sequence: [create, verify, destroy]

@@ -1,4 +1,4 @@
 ---
 scenario:
   name: soak
-  test_sequence: [create, prepare, verify, destroy]
+  test_sequence: [create, verify, destroy]

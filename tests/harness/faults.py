@@ -41,12 +41,14 @@ class Tally:
 class FaultRun:
     """Each disruption begins while both drivers are in a slow job of every kind, and `batch` quick ones come in."""
 
-    def __init__(self, server: Server, batch: int, slow: float, env: Mapping[str, object] = ENV) -> None:
+    def __init__(
+        self, server: Server, batch: int, slow: float, env: Mapping[str, object] = ENV, processes: int = PROCESSES
+    ) -> None:
         self.server, self.batch, self.slow = server, batch, slow
         self.jobs: dict[str, list[str]] = {driver: [] for driver in DRIVERS}
         self.random = random.Random(1)
         server.deploy(APP, env=env)
-        server.play("site.yml", variables()).ok()
+        server.play("site.yml", variables(processes)).ok()
 
     def disruptions(self) -> dict[str, Callable[[], object]]:
         server = self.server

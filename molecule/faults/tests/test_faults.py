@@ -16,7 +16,7 @@ def test_no_job_is_lost_cut_short_repeated_or_interrupted(server):
 
 def test_workers_heal_after_an_outage_that_lasts_through_a_boot(new_server):
     server = new_server()
-    run = FaultRun(server, batch=10, slow=1, env={**ENV, "CACHE_STORE": "redis"})
+    run = FaultRun(server, batch=10, slow=1, env={**ENV, "CACHE_STORE": "redis"}, processes=2)
     run.load()
     server.sh(f"systemctl disable {server.store}")
     server.reboot()

@@ -1,7 +1,5 @@
 """The fixture's jobs notice a signal, under a plain worker. Otherwise the fault run would prove nothing."""
 
-import time
-
 from harness import WORK
 
 UNDISTURBED = {"fork": ["start", "child-start", "child-end", "end"]}
@@ -37,8 +35,10 @@ def test_jobs_record_what_a_signal_does_to_them(new_server):
     }
 
     server.artisan("shop", "queue:clear", "--force")
-    for work, blocks in (("sleep", False), ("socket", True)):
-        [job] = server.dispatch("shop", seconds=3, work=work, timeout=1)
-        server.artisan("shop", "queue:work", "--stop-when-empty", check=False)
-        [start] = [entry for entry in server.ledger("shop") if entry.id == job]
-        assert (time.time() - start.time >= 3) == blocks
+    jobs = [server.dispatch("shop", seconds=600, work=work, timeout=1)[0] for work in ("socket", "sleep")]
+    workers = []
+    for job in jobs:
+        server.sh("cd /srv/shop/current; php artisan queue:work &> /dev/null &", user="shop")
+        workers += [entry.pid for entry in server.wait_for_jobs("shop", [job], "start") if entry.id == job]
+    server.wait_for(lambda: not server.exists(f"/proc/{workers[1]}"), what="the timeout of the job that sleeps")
+    assert server.exists(f"/proc/{workers[0]}")  # though its alarm came first

@@ -147,21 +147,22 @@ def test_the_end_is_told_once_and_a_restart_of_the_watchdog_repeats_nothing(serv
 
 
 def test_measured_jobs_outlast_a_reboot_and_refuse_only_a_new_timeout(server, receiver, status):
-    server.play("site.yml", variables_of("stray", workers=[{**QUICK, "timeout": 5}])).ok()
-    server.wait_for_jobs("stray", server.dispatch("stray", seconds=4.2) + server.dispatch("stray", 3))
+    server.play("site.yml", variables_of("stray", workers=[{**QUICK, "timeout": 10}])).ok()
+    server.wait_for_jobs("stray", server.dispatch("stray", seconds=8.2) + server.dispatch("stray", 3))
     wait_for(lambda: '"runs":4' in server.sh("cat /run/queue-workers/stray.measured", check=False).stdout)
     server.reboot()
     result, apps = status()
     [figures] = apps["stray"]["slowest_jobs"]
     assert (figures["job"], figures["runs"], figures["failures"]) == ("App\\Jobs\\LedgerJob", 4, 0)
-    assert figures["typical_seconds"] < 4.2 <= figures["longest_seconds"]
+    assert figures["typical_seconds"] < 8.2 <= figures["longest_seconds"]
     assert "[job-near-timeout]" in result.output
 
     strict = {"queue_workers_strict": True}
-    assert not server.play("site.yml", variables_of("stray", workers=[{**QUICK, "timeout": 5}]) | strict).ok().changed
+    assert not server.play("site.yml", variables_of("stray", workers=[{**QUICK, "timeout": 10}]) | strict).ok().changed
     server.play("stoker.laravel.restart", variables_of("stray") | strict).ok()
     shorter = [{**QUICK, "timeout": 3}]
     refused = server.play("site.yml", variables_of("stray", workers=shorter))
-    assert (refused.rc, "LedgerJob has recently taken 4." in refused.output) == (2, True)
+    assert refused.rc == 2
+    assert re.search(r"LedgerJob has recently taken [89]\.", refused.output)
     accepted = variables_of("stray", workers=shorter, ignore=["job-measured:App\\Jobs\\LedgerJob"])
     server.play("stoker.laravel.validate", accepted).ok()

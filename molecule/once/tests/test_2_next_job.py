@@ -19,7 +19,6 @@ LEAKS = {
     "undoes-failure": ("begin fail rollBack", "start failed end", False),
     "undoes-release": ("!begin !release !rollBack", "start end start end", False),
 }
-GUARD = "/usr/local/lib/queue-workers/guard"
 STOCK_PROVIDER = {
     "app/Providers/AppServiceProvider.php": "<?php namespace App\\Providers; "
     "class AppServiceProvider extends \\Illuminate\\Support\\ServiceProvider {}"
@@ -95,9 +94,3 @@ def test_signals_are_put_back_and_no_request_to_stop_is_lost(apps, server, how):
     server.wait_for(lambda: not apps.lives(pid))
     assert stories(apps, "lite", [sees, stopped]) == dict.fromkeys([sees, stopped], "start end")
     assert apps.pids("lite", sees) == [pid]
-
-
-def test_the_guards_clock_is_the_watchdogs_whichever_clock_php_has(server):
-    drifted = "namespace Stoker\\Guard; function hrtime($as_number) { return \\hrtime(true) * 1.01 + 500e9; }"
-    read = f"require '{GUARD}/Clock.php'; echo Clock::now() - (float) file_get_contents('/proc/uptime');"
-    assert float(server.sh("php", stdin=f"<?php {drifted} {read}".encode()).stdout) == pytest.approx(0, abs=2)

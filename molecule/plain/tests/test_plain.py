@@ -74,10 +74,11 @@ def test_the_ledgers_are_the_same(apps, server):
             server.artisan(app, "queue:work", connection, "--tries=2", "--stop-when-empty", "--sleep=0")
         wait_until_empty(apps, app, connection)
 
-    together(*(partial(run, "ours", each) for each in CONNECTIONS))
-    apps.play("restart", "ours").ok()
-    for connection in CONNECTIONS:
-        run("plain", connection)
+    def run_ours():
+        together(*(partial(run, "ours", each) for each in CONNECTIONS))
+        apps.play("restart", "ours").ok()
+
+    together(run_ours, lambda: [run("plain", each) for each in CONNECTIONS])
     later = [f"{each}-{kind}-later" for each in CONNECTIONS for kind in ("background", "after-response")]
     names = {entry.id for app in SIDES for entry in server.wait_for_jobs(app, later)}
     assert len(names) == len(CONNECTIONS) * (len(work("")) + 4)

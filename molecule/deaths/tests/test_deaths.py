@@ -1,6 +1,7 @@
 """An attempt whose worker dies is closed at once: retry_after is far longer than any of these tests waits."""
 
 import time
+from functools import partial
 
 import pytest
 
@@ -10,6 +11,7 @@ from harness.scripted import dispatch, job, open_gates, stories, wait_until_empt
 
 ENV = {"DB_QUEUE_RETRY_AFTER": 900, "REDIS_QUEUE_RETRY_AFTER": 900}
 POOLS = [("shop", "database"), ("shop", "redis"), ("api", "redis")]
+HORIZON_WORKERS = 9  # One that dies twice may rest for a minute, so there are enough to outlast the deaths.
 RETRIED, FAILED = "start start end", "start failed"
 # Each job's deeds and properties, and what it must have recorded in the end.
 JOBS = {
@@ -40,9 +42,10 @@ each_pool = pytest.mark.parametrize(("app", "connection"), POOLS)
 @pytest.fixture(scope="module", autouse=True)
 def _site(apps):
     workers = [worker(name, processes=6, backoff=[0]) for name in ("database", "redis")]
+    horizon = {"HORIZON_PROCESSES": HORIZON_WORKERS, "CACHE_STORE": "redis"}
     together(
         lambda: apps.add("shop", ENV, scripted.FILES, workers=workers),
-        lambda: apps.add("api", ENV | {"HORIZON_PROCESSES": 6, "CACHE_STORE": "redis"}, scripted.FILES, horizon=True),
+        lambda: apps.add("api", ENV | horizon, scripted.FILES, horizon=True),
     )
     apps.play("site").ok()
 
@@ -57,7 +60,7 @@ def _deaths(apps):
         dispatch(apps, app, jobs, connection)
         wait_until_empty(apps, app, connection, timeout=240)
 
-    together(*(lambda pool=pool: run(*pool) for pool in POOLS))
+    together(*(partial(run, *pool) for pool in POOLS))
     apps.server.wait_for(lambda: not apps.server.sh(f"ls {RECORDS}/*/*.died", check=False).stdout)
 
 
@@ -80,23 +83,21 @@ def test_a_job_that_laravel_times_out_is_named(apps):
     assert named in apps.findings("shop")["shop"]["job-killed"]
 
 
-@each_pool
-def test_the_backoff_and_retry_until_hold(apps, server, app, connection):
-    slow, late = f"{connection}-backoff", f"{connection}-late"
-    until = int(time.time()) + 16
-    dispatch(
-        apps,
-        app,
-        [job(slow, "!die:kill", tries=2, backoff=8), job(late, "gate die:kill", retryUntil=until)],
-        connection,
-    )
-    server.wait_for_jobs(app, [late], "gate")
-    first, second, _ = (entry.time for entry in server.wait_for_jobs(app, [slow]) if entry.id == slow)
-    assert second - first > 7
-    time.sleep(max(0, until - time.time()))
-    open_gates(apps, app, [late])
-    wait_until_empty(apps, app, connection)
-    assert stories(apps, app, [late]) == {late: FAILED}
+def test_the_backoff_and_retry_until_hold(apps, server):
+    def check(app, connection):
+        slow, late = f"{connection}-backoff", f"{connection}-late"
+        until = int(time.time()) + 20
+        jobs = [job(late, "gate die:kill", retryUntil=until), job(slow, "!die:kill", tries=2, backoff=8)]
+        dispatch(apps, app, jobs, connection)
+        server.wait_for_jobs(app, [late], "gate")
+        first, second, _ = (entry.time for entry in server.wait_for_jobs(app, [slow]) if entry.id == slow)
+        assert second - first > 7, (app, connection)  # a load can only make it longer
+        time.sleep(max(0, until - time.time()))
+        open_gates(apps, app, [late])
+        wait_until_empty(apps, app, connection)
+        assert stories(apps, app, [late]) == {late: FAILED}, (app, connection)
+
+    together(*(partial(check, *pool) for pool in POOLS))
 
 
 def test_a_step_that_throws_is_tried_again_and_one_that_hangs_is_ended(apps, server):
@@ -162,7 +163,7 @@ def test_horizon_replaces_at_once_a_worker_that_dies_twice_in_a_minute(apps, ser
         return [pid for pid in pids if '"ready":true' in server.sh(f"cat {RECORDS}/api/{pid}", check=False).stdout]
 
     for _ in range(3):
-        pids = server.wait_for(lambda: len(found := ready()) == 6 and found, 40)
+        pids = server.wait_for(lambda: len(found := ready()) == HORIZON_WORKERS and found, 40)
         server.sh(f"sleep 3; kill -KILL {' '.join(pids)}")
 
 

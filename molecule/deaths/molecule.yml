@@ -1,0 +1,4 @@
+---
+scenario:
+  name: deaths
+  test_sequence: [create, verify, destroy]

@@ -1,0 +1,4 @@
+---
+scenario:
+  name: plain
+  test_sequence: [create, verify, destroy]

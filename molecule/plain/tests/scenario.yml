@@ -1,0 +1,3 @@
+---
+# Our workers beside plain ones. The tests deploy their apps, with tests/host/once-app.
+systemd: true
