@@ -4,7 +4,8 @@
 #   make bench BENCH='site-3'            one benchmark case; BENCH=all for every one
 
 PYTHON ?= python3
-JOBS ?= 5
+# A scenario waits for more than half of its time, so seven keep two cores busy.
+JOBS ?= 7
 SCENARIOS ?=
 BENCH ?=
 
@@ -12,13 +13,16 @@ VENV := $(CURDIR)/.venv
 TOOLS := .venv/.installed
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: test lint galaxy-import unit scenarios demo bench venv python promtool linters unit-programs docker images default-image molecule-image
+.PHONY: test lint lint-when-idle galaxy-import unit scenarios demo bench
+.PHONY: venv python promtool linters unit-programs docker images default-image molecule-image
 MAKEFLAGS += --no-print-directory
 
 test:
-	@$(MAKE) -j2 venv images
-	@$(MAKE) promtool
-	@$(MAKE) --keep-going -j2 scenarios lint unit
+	@$(MAKE) -j2 promtool images
+	@$(MAKE) --keep-going -j2 scenarios unit lint-when-idle
+
+lint-when-idle: linters
+	@nice -n 19 $(MAKE) lint
 
 lint: venv linters
 	ruff check .

@@ -2,8 +2,9 @@
 
 from harness.ledger import WORK, Entry, Ledger
 from harness.playbook import PlayResult, Run, play, start_play
-from harness.server import Process, Server
+from harness.server import Server
 from harness.shell import Output
+from harness.supervisord import Process
 from harness.waiting import wait_for
 
 __all__ = [

@@ -17,20 +17,9 @@ from harness.scenario import RECORD, recorded_server
 
 # A long scenario that started last would run on alone. One that is not listed starts before these.
 LONGEST_FIRST = [
-    *(
-        "once",
-        "faults",
-        "soak",
-        "operations",
-        "accidents",
-        "guard",
-        "stalls",
-        "changes",
-        "evidence",
-        "install",
-        "horizon",
-    ),
-    *("elastic", "audit", "workers", "ubuntu", "upgrade", "refused", "inspection", "laravel8", "default"),
+    *("once", "guard", "accidents", "faults", "soak", "stalls", "changes", "evidence", "audit", "elastic", "deaths"),
+    *("install", "upgrade", "operations", "ubuntu", "horizon", "workers", "inspection", "plain", "laravel8"),
+    *("refused", "default"),
 ]
 
 
@@ -68,7 +57,7 @@ def run(name: str, capture: bool) -> PlayResult:
 def main() -> int:
     """Run the named scenarios, or all."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", type=int, default=5)
+    parser.add_argument("--jobs", type=int, default=7)
     parser.add_argument("names", nargs="*")
     options = parser.parse_args()
     known = sorted(path.parent.name for path in SCENARIOS.glob("*/molecule.yml"))

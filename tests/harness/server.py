@@ -1,27 +1,18 @@
 """A test server: a container, the apps on it, and Ansible runs against it."""
 
-import re
 import secrets
 import shlex
+import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from harness import images, release
+from harness import images, release, supervisord
 from harness.container import LABEL, Container
 from harness.ledger import WORK, Ledger
 from harness.playbook import PlayResult, Run, Variables, start_play
 from harness.shell import Output
 from harness.waiting import wait_for
-
-
-@dataclass(frozen=True)
-class Process:
-    """A line of `supervisorctl status`."""
-
-    state: str
-    pid: int | None
 
 
 class Server(Container):
@@ -135,13 +126,14 @@ class Server(Container):
         wait_for(lambda: wanted <= set(self.ledger(app).ids(event)), timeout, f"the {event} of {len(wanted)} jobs")
         return self.ledger(app)
 
-    def processes(self) -> dict[str, Process]:
+    def processes(self) -> dict[str, supervisord.Process]:
         """Supervisor's processes by the name that `supervisorctl status` shows; none if it does not run."""
-        status = self.sh("supervisorctl status", check=False).stdout
-        if " STARTING" in status:  # a run returns as soon as its workers have polled, which may be before startsecs
-            status = self.sh("sleep 2; supervisorctl status", check=False).stdout
-        lines = re.findall(r"^(\S+) +([A-Z]{5,})\b *(?:pid (\d+))?", status, re.MULTILINE)
-        return {name: Process(state, int(pid) if pid else None) for name, state, pid in lines}
+        found = supervisord.processes(self)
+        # A run returns as soon as its workers have polled, which may be before startsecs.
+        if any(process.state == "STARTING" for process in found.values()):
+            time.sleep(2)
+            return supervisord.processes(self)
+        return found
 
     def make_apt_index_stale(self) -> None:
         """Make every install fail until `apt-get update` has run."""

@@ -86,6 +86,8 @@ def test_each_step_happens_once_wherever_the_outage_begins(apps, server, site, w
 
 def test_an_outage_that_outlasts_retry_after_a_kill_and_a_stop_repeat_nothing(apps, server, site):
     app, unit, _ = site
+    apps.apps[app]["workers"][0]["processes"] = 8  # Each idle worker boots again and again in an outage.
+    apps.play("site", app).ok()
     chained = {name: f"{job(name, 'append gate', lock=name)}->chain([{job(f'{name}-next')}])" for name in ("a", "b")}
     server.wait_for(lambda: len(server.sh(f"pgrep -u {app} -x 'php.*'").stdout.split()) > 6)
     dispatch(apps, app, [*chained.values(), job("c", "!gate !throw"), job("d", "gate throw", tries=1)])
