@@ -8,6 +8,6 @@
     <file>tests/host/soak-app</file>
     <file>tests/unit/guard</file>
     <!-- These are in Laravel's style. Take a file off the list when you rewrite it. -->
-    <exclude-pattern>/guard/(Backlog|Figures|Horizon|Memory|hooks|load|signals|ini/trial)\.php$</exclude-pattern>
+    <exclude-pattern>/guard/(Backlog|Horizon|Memory|hooks|load|signals|ini/trial)\.php$</exclude-pattern>
     <exclude-pattern>/php/(boot|config|failed_jobs|failer|jobs|pauses|queues|stores)\.php$</exclude-pattern>
 </ruleset>

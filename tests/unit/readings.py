@@ -25,6 +25,13 @@ def worker(guarded=True, supervisor="", age=3700, in_loop=True, release=RELEASE,
     }
 
 
+def attempt(outcome="succeeded", **fields):
+    found = {"time": NOW, "job": "App\\Jobs\\Export", "uuid": "u", "queue": "redis:default", "attempt": 1}
+    found |= {"outcome": outcome, "given_up": False, "exception": "", "message": "", "wait": 0.5, "seconds": 1}
+    found |= {"memory": 1 << 20, "timeout": 60, "own_timeout": False, "process": "shop-worker_00"}
+    return {**found, "release": RELEASE, "count": 1, **fields}
+
+
 def incident(kind, limit=10, **fields):
     found = {"kind": kind, "process": "shop-worker_00", "supervisor": "", "job": "App\\Jobs\\Export", "limit": limit}
     return {**found, "time": 0, "count": 1, **fields}

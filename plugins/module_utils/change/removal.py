@@ -27,6 +27,8 @@ def remove_slots(programs: Iterable[str]) -> None:
 def remove_remains(app: str, with_logs_of: Manifest | None) -> None:
     shutil.rmtree(f"{paths.RECORDS}/{app}", ignore_errors=True)
     saved_state.remove(app)
+    for suffix in ("", "-journal", ".damaged"):
+        Path(paths.history_file(app) + suffix).unlink(missing_ok=True)
     if with_logs_of:
         _remove_logs(with_logs_of["app"])
 
@@ -51,7 +53,7 @@ def uninstall() -> list[str]:
     supervisord = Supervisord(load()) if "supervisor" in packages.installed() else None
     if supervisord and supervisord.answers():
         _unload_watchdog(supervisord)
-    for folder in (paths.RECORDS, paths.SLOTS, paths.SAVED_STATE, paths.CODE):
+    for folder in (paths.RECORDS, paths.SLOTS, paths.SAVED_STATE, paths.HISTORIES, paths.CODE):
         shutil.rmtree(folder, ignore_errors=True)
     for folder in (paths.MANIFESTS, paths.STATE, paths.SCRIPTS, paths.LIB, paths.LOGS, os.path.dirname(paths.DROP_IN)):
         with contextlib.suppress(OSError):  # not empty

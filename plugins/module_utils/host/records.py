@@ -10,6 +10,7 @@ import time
 from itertools import islice
 
 from ..model import paths
+from ..model.attempt import LINE_BYTES, SPOOL, SPOOL_TO_READ, parse_attempt
 from ..model.lifecycle import SlotState
 from ..model.record import RECORD_BYTES, Record, is_unclosed, parse_record
 from .procs import Proc, uptime
@@ -36,7 +37,7 @@ class RecordFolder:
         """When it last got or lost a file."""
         return os.stat(self.path).st_mtime_ns if os.path.isdir(self.path) else 0
 
-    def read(self, name: str, most: int = RECORD_BYTES) -> bytes:
+    def read(self, name: str, most: int = RECORD_BYTES, offset: int = 0) -> bytes:
         """Nothing for what is not a plain file with one name."""
         try:
             descriptor = os.open(f"{self.path}/{name}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
@@ -44,7 +45,7 @@ class RecordFolder:
             return b""
         try:
             info = os.fstat(descriptor)
-            return os.read(descriptor, most) if stat.S_ISREG(info.st_mode) and info.st_nlink == 1 else b""
+            return os.pread(descriptor, most, offset) if stat.S_ISREG(info.st_mode) and info.st_nlink == 1 else b""
         finally:
             os.close(descriptor)
 
@@ -58,14 +59,29 @@ class RecordFolder:
 
     def unclosed(self, older_than: float = 0) -> dict[str, Record]:
         """The records of dead attempts that wait for the closer."""
-        names = (name for name in filter(is_unclosed, self.names()) if self._age(name) >= older_than)
+        names = (name for name in filter(is_unclosed, self.names()) if self.age(name) >= older_than)
         return {name: record for name in names if (record := self.record(name))}
 
-    def _age(self, name: str) -> float:
+    def identity(self, name: str) -> str | None:
+        """What tells a file from the next of its name, or from itself after a write. None: there is none."""
+        try:
+            info = os.lstat(f"{self.path}/{name}")
+        except OSError:
+            return None
+        return f"{info.st_ino} {info.st_mtime_ns}"
+
+    def age(self, name: str) -> float:
+        """The seconds since it was written or renamed."""
         try:
             return abs(time.time() - os.lstat(f"{self.path}/{name}").st_ctime)
         except OSError:
             return 0
+
+    def unread_for(self) -> float:
+        """The age of the oldest outcome that is not in the job history yet."""
+        now = time.time()
+        lines = (self.read(name, LINE_BYTES).strip().partition(b"\n")[0] for name in (SPOOL_TO_READ, SPOOL))
+        return max((now - each["time"] for line in lines if (each := parse_attempt(line, now))), default=0)
 
     def records(self) -> dict[int, Record]:
         return {pid: record for pid in filter(None, map(pid_of, self.names())) if (record := self.record(pid))}

@@ -18,7 +18,7 @@ from . import files
 
 class Topic(TextEnum):
     INCIDENTS = "incidents"
-    FIGURES = "figures"
+    FIGURES = "figures"  # of format 2, until they are in the job history
     MEASURED = "measured"
     ALERTS = "alerts"
     JOB_CLASSES = "job-classes"
@@ -41,6 +41,10 @@ def save(app: str, topic: Topic, value: object, on_disk: bool = False) -> None:
         with contextlib.suppress(OSError):
             os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
             files.write({"path": path, "text": text, "mode": 0o600, "owner": "root"})
+
+
+def discard(app: str, topic: Topic) -> None:
+    files.put(dict.fromkeys(_paths(app, topic)))
 
 
 def remove(app: str) -> None:

@@ -16,9 +16,9 @@ from ..host.saved_state import Topic
 from ..model import paths
 from ..model.app import App, Worker, php_ini_of, programs_by_name
 from ..model.boot import Boot
-from ..model.figures import current
 from ..model.survey import AppFacts, Inspection
-from .history import History
+from ..model.tallies import current
+from .last_look import LastLook
 
 CRONTABS = ("/etc/crontab", f"{paths.CRON}/*", "/var/spool/cron/crontabs/*")
 # How many waiting jobs are read for their classes, and in how many seconds at most.
@@ -62,15 +62,15 @@ def inspect_app(app: App, request: Inspection, inherited: dict[str, str], may_bo
         "scheduler_log": bool(who and os.path.exists(log) and os.stat(log).st_uid == who["uid"]),
         "foreign_cron": foreign_cron(app["path"]) if app["scheduler"] else [],
         "changed_environment": _changed_environment(app),
-        "measured": (measured := saved_state.load(app["name"], Topic.MEASURED)) and current(measured, time.time()),
+        "measured": current(saved_state.load(app["name"], Topic.MEASURED), time.time()),
         "boot": {},
         "worker_boots": {},
     }
     if request["script"] and may_boot:
-        history = History(app["name"], app) if request.get("vitals") else None
-        _boot(app, facts, request, inherited, history.question() if history else {"schedule": True})
-        if history:
-            history.complete(facts)
+        last = LastLook(app["name"], app) if request.get("vitals") else None
+        _boot(app, facts, request, inherited, last.question() if last else {"schedule": True})
+        if last:
+            last.complete(facts)
     return facts
 
 

@@ -49,7 +49,15 @@ def observe(request: Inspection) -> Observation:
         vitals[process["name"]] = cast(Vitals, {**observer.activity(process), **recent})
     happened = {name: incidents.read(name) for name in found["apps"]}
     unclosed = {name: list(RecordFolder(name).unclosed(CLOSING_TAKES).values()) for name in found["apps"]}
-    return {**found, "time": time.time(), "vitals": vitals, "incidents": happened, "unclosed": unclosed}
+    unread = {name: RecordFolder(name).unread_for() for name in found["apps"]}
+    return {
+        **found,
+        "unread": unread,
+        "time": time.time(),
+        "vitals": vitals,
+        "incidents": happened,
+        "unclosed": unclosed,
+    }
 
 
 def found_files(manifests: dict[str, Manifest]) -> dict[str, FoundFile]:

@@ -83,6 +83,7 @@ class App(TypedDict):
     ignore: list[str]
     adopt: bool
     guard: bool
+    history_max_size: int
     max_wait: int
 
 

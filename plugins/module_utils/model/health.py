@@ -20,6 +20,7 @@ class Observation(Survey):
     vitals: dict[str, Vitals]  # by process name
     incidents: dict[str, list[Incident]]  # by app
     unclosed: dict[str, list[Record]]  # likewise: attempts that should have been closed by now
+    unread: dict[str, float]  # likewise: the seconds for which outcomes have waited for the historian
 
 
 # The report. It is public: docs/monitoring.md describes its JSON.

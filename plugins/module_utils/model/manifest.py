@@ -10,6 +10,7 @@ from typing import Any, TypedDict, cast
 
 from . import format1, paths
 from .app import App, programs_by_name
+from .attempt import DEFAULT_HISTORY_SIZE
 from .errors import StokerError
 from .file import File
 from .ownership import FORMAT, HIDDEN
@@ -50,6 +51,7 @@ def read_manifest(text: str, read: Callable[[str], str | None]) -> Manifest:
     if found["format"] > FORMAT:
         raise StokerError("An app on this host was provisioned by a newer stoker.laravel. Upgrade the collection.")
     manifest: Manifest = format1.migrated(found, read) if found["format"] == 1 else found
+    manifest["app"].setdefault("history_max_size", DEFAULT_HISTORY_SIZE)
     for spec in manifest["programs"].values():
         spec.setdefault("margin", manifest["margin"])  # format 2 had it only once
     return manifest

@@ -27,6 +27,7 @@ MANIFESTS = f"{STATE}/apps"
 SLOTS = f"{STATE}/slots"
 ADOPTED = f"{STATE}/adopted"
 SAVED_STATE = f"{STATE}/watchdog"
+HISTORIES = f"{STATE}/history"
 RUN = "/run/queue-workers"
 RECORDS = "/run/queue-workers-records"
 LOGS = "/var/log/queue-workers"
@@ -79,6 +80,10 @@ def metrics_file(folder: str, app: str) -> str:
 
 def manifest_file(app: str) -> str:
     return f"{MANIFESTS}/{app}.json"
+
+
+def history_file(app: str) -> str:
+    return f"{HISTORIES}/{app}.sqlite"
 
 
 def journal_file(app: str) -> str:

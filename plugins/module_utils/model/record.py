@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Mapping
+from types import UnionType
 from typing import Any, TypedDict, cast, get_type_hints
 
 from .enums import TextEnum
@@ -112,16 +113,20 @@ def parse_record(data: bytes) -> Record | None:
     return cast("Record | None", checked(data, RECORD_FIELDS, ABSENT))
 
 
-def checked(data: bytes, types: Mapping[str, Any], absent: Mapping[str, Any] = {}) -> dict[str, Any] | None:
+def checked(
+    data: bytes, types: Mapping[str, Any], absent: Mapping[str, Any] = {}, most: int = RECORD_BYTES
+) -> dict[str, Any] | None:
     """A JSON object with these fields, each within bounds and fit to be shown; None for anything else."""
     try:
-        found = {**absent, **json.loads(data[:RECORD_BYTES])}
+        found = {**absent, **json.loads(data[:most])}
         return {name: _value(found[name], kind) for name, kind in types.items()}
     except (ValueError, TypeError, KeyError, RecursionError):
         return None
 
 
 def _value(value: Any, kind: Any) -> Any:
+    if isinstance(kind, UnionType):  # with None
+        return None if value is None else _value(value, kind.__args__[0])
     if kind in (int, float) and not (isinstance(value, (int, float)) and 0 <= value < 1e12):
         raise ValueError
     if kind is str and not isinstance(value, str):

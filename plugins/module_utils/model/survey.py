@@ -7,9 +7,9 @@ from typing import TypedDict
 from .activity import Process
 from .app import App
 from .boot import Boot
-from .figures import Measured
 from .file import FoundFile
 from .manifest import Manifest
+from .tallies import Measured
 from .unmanaged import UnmanagedWorker
 
 

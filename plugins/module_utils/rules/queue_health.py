@@ -63,7 +63,7 @@ def jobs_failing(running: Running) -> Iterator[Problem]:
         attempts, failures = queue["recent_attempts"], queue["recent_failures"]
         if attempts >= LEAST_ATTEMPTS and 2 * failures > attempts:
             yield Problem(
-                f"{failures} of the last {attempts} attempts in {_named(queue)} have failed.",
+                f"{failures} of the last {attempts} jobs in {_named(queue)} have failed.",
                 "The workers are busy, and the work is not being done.",
                 "List the failed jobs with the failed_jobs playbook, and read the app's log.",
                 names=_names(queue),

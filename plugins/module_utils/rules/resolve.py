@@ -8,10 +8,10 @@ from ..model import paths
 from ..model.app import App, Horizon, Worker, worker_options
 from ..model.arguments import GLOBAL_FLAGS
 from ..model.boot import Boot, Connection, HorizonSupervisor
-from ..model.figures import Measured
 from ..model.finding import Scope
 from ..model.program import LARAVEL_MEMORY, Kind
 from ..model.survey import AppFacts, Survey
+from ..model.tallies import Measured, nothing_measured
 from . import connections
 from .ordering import Chain, Seconds, safe_stopwaitsecs
 
@@ -100,7 +100,7 @@ class ResolvedApp:
 
     @property
     def measured(self) -> Measured:
-        return (self.found and self.found.get("measured")) or {"jobs": [], "attempts": {}}
+        return (self.found and self.found.get("measured")) or nothing_measured()
 
     def ignores(self, rule: str, name: str) -> bool:
         return f"{rule}:{name}" in self.app["ignore"]

@@ -1,14 +1,10 @@
-"""The lines that an app's guards leave for the watchdog: figures of runs, and incidents."""
+"""The lines that an app's guards leave for the watchdog, on what they have had to set right."""
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..host.records import RecordFolder
-from ..model.figures import RUNS_FIELDS
 from ..model.lifecycle import IncidentKind
 from ..model.record import MOST_EVENT_BYTES, checked
-from .measurer import Measurer
 from .notes import Notes
 
 MOST_EVENTS = 5000
@@ -22,14 +18,11 @@ GUARDS_EVENTS = (
 )
 
 
-def read_events(folder: RecordFolder, names: list[str], measurer: Measurer, notes: Notes) -> None:
+def read_events(folder: RecordFolder, names: list[str], notes: Notes) -> None:
     """The file is moved away one tick before it is read, so that no line is written after that."""
     if EVENTS_TO_READ in names:
         for line in folder.read(EVENTS_TO_READ, MOST_EVENT_BYTES).splitlines()[:MOST_EVENTS]:
-            event: Any = checked(line, RUNS_FIELDS)
-            if event:
-                measurer.add(event)
-            elif (event := checked(line, EVENT_FIELDS)) and event["kind"] in GUARDS_EVENTS:
+            if (event := checked(line, EVENT_FIELDS)) and event["kind"] in GUARDS_EVENTS:
                 notes.add(event["kind"], event, event["limit"])
         folder.remove(EVENTS_TO_READ)
     if EVENTS in names:

@@ -9,13 +9,13 @@ import socket
 import subprocess
 import sys
 import time
-import traceback
-from collections.abc import Callable
 
 from ..host import files
 from ..host.prepare import prepare_unless_changing
 from ..model import paths
+from ..model.attempt import SPOOL
 from ..model.manifest import is_monitored
+from .duties import do
 from .watcher import AppWatcher
 
 TICK = 0.5
@@ -30,25 +30,28 @@ class Watchdog:
         self.manifests_seen: int | None = None
         self.next_preparation = self.next_monitor = 0.0
         self.monitor: subprocess.Popen[bytes] | None = None
+        self.historian: subprocess.Popen[bytes] | None = None
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         try:
             self._watch()
         finally:
-            for name, watcher in self.watchers.items():
-                if os.path.exists(paths.manifest_file(name)):
-                    watcher.measurer.save(leaving=True)
+            is_running = self.historian and self.historian.poll() is None
+            if is_running or any(each.folder.identity(SPOOL) for each in self.watchers.values()):
+                self._keep_historian().communicate()
 
     def _watch(self) -> None:
         while True:
-            _do(self._read_manifests)
-            _do(*(each.tick for each in self.watchers.values()), self._prepare, self._keep_monitor)
+            do(self._read_manifests)
+            do(*(each.tick for each in self.watchers.values()), self._prepare, self._keep_monitor)
+            if any(each.has_outcomes for each in self.watchers.values()):
+                do(self._keep_historian)
             _tell_systemd()
             until = time.monotonic() + self._pause()
             elastic = [watcher.scale for watcher in self.watchers.values() if watcher.elastic]
             while (left := until - time.monotonic()) > 0:
-                _do(*elastic)
+                do(*elastic)
                 time.sleep(min(left, SCALE_EVERY) if elastic else left)
 
     def _pause(self) -> float:
@@ -65,6 +68,8 @@ class Watchdog:
         for name, manifest in manifests.items():
             self.watchers[name] = self.watchers.get(name) or AppWatcher(manifest)
             self.watchers[name].manifest = manifest
+            if _is_too_large(name, manifest["app"]["history_max_size"]):
+                self._keep_historian()
         # The workers of an app that is being removed may still hang.
         for name in set(self.watchers) - set(manifests) - set(files.unfinished()):
             del self.watchers[name]
@@ -80,15 +85,20 @@ class Watchdog:
         wanted = any(is_monitored(watcher.manifest) for watcher in self.watchers.values())
         if wanted and (not self.monitor or self.monitor.poll() is not None) and time.monotonic() >= self.next_monitor:
             self.next_monitor = time.monotonic() + MONITOR_RETRY
-            self.monitor = subprocess.Popen([sys.executable, "-BEs", "-m", f"{__package__}.monitor"], cwd=paths.LIB)
+            self.monitor = _start("monitor")
+
+    def _keep_historian(self) -> subprocess.Popen[bytes]:
+        if not self.historian or self.historian.poll() is not None:
+            self.historian = _start("historian", stdin=subprocess.PIPE)
+        return self.historian
 
 
-def _do(*duties: Callable[[], None]) -> None:
-    for duty in duties:
-        try:
-            duty()
-        except Exception:  # one app's trouble must not leave the others unwatched
-            traceback.print_exc(limit=-3)
+def _is_too_large(app: str, most: int) -> bool:
+    return os.path.exists(path := paths.history_file(app)) and os.path.getsize(path) > most
+
+
+def _start(module: str, stdin: int | None = None) -> subprocess.Popen[bytes]:
+    return subprocess.Popen([sys.executable, "-BEs", "-m", f"{__package__}.{module}"], cwd=paths.LIB, stdin=stdin)
 
 
 def _tell_systemd() -> None:

@@ -14,13 +14,13 @@ from ..host.prepare import is_unprepared
 from ..host.procs import Proc, descendants, process_groups, read_process, uptime
 from ..host.records import RecordFolder, belongs_to, pid_of
 from ..model import paths
+from ..model.attempt import SPOOL, SPOOL_TO_READ
 from ..model.lifecycle import IN_ATTEMPT, WORKER_TRANSITIONS, IncidentKind, WorkerState
 from ..model.manifest import Manifest
 from ..model.program import DesiredState, ProgramSpec, is_elastic
 from ..model.record import GRACE, Death, Record, is_unclosed, overdue, seconds_left
 from . import memory_limit
 from .events import EVENTS, read_events
-from .measurer import Measurer
 from .notes import Notes
 from .processes import Launchers, Watched, max_memory_of, signal_all
 from .remains import DeadAttempt, Remains
@@ -38,7 +38,7 @@ class AppWatcher:
         self.leftovers: dict[str, float] = {}  # files that are no live worker's, and since when
         self.is_urgent = False  # a worker is near its limit
         self.notes = Notes(lambda: self.manifest)
-        self.measurer = Measurer(self.name)
+        self.has_outcomes = False  # that the historian has yet to read
         self.launchers = Launchers(self.folder, lambda: self.manifest["app"]["user"], self.name)
         self.remains = Remains(self.name, self.folder)
         self.scalers: dict[str, Scaler] = {}
@@ -49,7 +49,8 @@ class AppWatcher:
 
     def tick(self) -> None:
         now, names = uptime(), self.folder.names()
-        read_events(self.folder, names, self.measurer, self.notes)
+        read_events(self.folder, names, self.notes)
+        self.has_outcomes = any(name in names for name in (SPOOL, SPOOL_TO_READ))
         self._meet_new_files(names, now)
         self.is_urgent = False
         for pid, worker in list(self.workers.items()):
@@ -57,7 +58,6 @@ class AppWatcher:
                 del self.workers[pid]
         self._limit_memory(now)
         self.remains.tick(self.launchers.uid, names, now)
-        self.measurer.save()
         self.notes.save()
 
     @property
@@ -105,7 +105,7 @@ class AppWatcher:
             if pid and (self._start_watching(pid, now, first=name not in self.leftovers) or pid in self.remains.dead):
                 continue
             leftovers[name] = self.leftovers.get(name, now)
-            kept = KEPT_UNCLOSED if is_unclosed(name) or name.startswith(EVENTS) else KEPT_ENDED
+            kept = KEPT_UNCLOSED if is_unclosed(name) or name.startswith((EVENTS, SPOOL)) else KEPT_ENDED
             if now - leftovers[name] > kept and _is_in_use(name):
                 leftovers[name] = now
             if now - leftovers[name] > kept or self.folder.is_swollen(name):
@@ -177,8 +177,6 @@ class AppWatcher:
             self.leftovers[str(pid)] = now
             return
         self.remains.died(pid, DeadAttempt(record, Death.KILLED if killed and in_job else Death.DIED, proc, now))
-        if in_job:
-            self.measurer.add_unfinished(record, timed_out=killed)
 
 
 def _is_in_use(name: str) -> bool:

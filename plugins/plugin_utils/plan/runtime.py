@@ -40,6 +40,7 @@ def runtime_files() -> list[File]:
         render.rendered("open-basedir.ini.j2", f"{paths.GUARD}/open-basedir/guard.ini"),
         render.rendered("State.php.j2", f"{paths.GUARD}/State.php"),
         render.rendered("Facts.php.j2", f"{paths.GUARD}/Facts.php"),
+        render.rendered("Outcome.php.j2", f"{paths.GUARD}/Outcome.php"),
         *_scripts(),
         marked(paths.CLOSE_SCRIPT, render.php_script("close")),
         *_copies(GUARD, "*.php", paths.GUARD),

@@ -218,6 +218,15 @@ def _size(value: str) -> int:
     return int(size)
 
 
+def _history_size(value: str) -> int:
+    if re.fullmatch(r"0+ *[KMG]?I?B?", value.upper()):
+        return 0
+    with contextlib.suppress(BadValue):
+        if (size := _size(value)) >= UNITS["M"]:
+            return size
+    raise BadValue(f"must be 0, or a size from 1MB to {LARGEST_LOG >> 30}GB such as 100MB, not {show(value)}.")
+
+
 def _environment(given: Any) -> dict[str, str]:
     if not isinstance(given, Mapping):
         raise BadValue("must be a mapping of names to values, such as {APP_ENV: production}.")
@@ -283,6 +292,7 @@ REFINEMENTS: dict[str, Refine] = {
     "sleep": _pause,
     "rest": _pause,
     "log_max_size": _size,
+    "history_max_size": _history_size,
     "environment": _environment,
     "ignore": _ignored,
     **dict.fromkeys(("memory", "log_backups", "prune_failed", "prune_batches", "max_queue_size"), _at_least(1)),

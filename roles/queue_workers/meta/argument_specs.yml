@@ -247,6 +247,10 @@ argument_specs:
             description: How many rotated files of each log are kept.
             type: int
             default: 5
+          history_max_size:
+            description: The size of the job history on each host. Successes go first. With 0, only figures and counts are kept.
+            type: str
+            default: 100MB
           ignore:
             description: The findings to accept for this app, each as an id, or as C(ID:NAME) for one class, queue or program.
             type: list

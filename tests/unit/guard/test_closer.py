@@ -1,6 +1,10 @@
 """What the closer does with the record of a dead worker. One process leaves the record, and another closes it."""
 
+import time
+
 import pytest
+
+from plugins.module_utils.model.attempt import parse_attempt
 
 RETRIED = {"store": "job delayed"}
 FINISHED = {"store": "next waiting"}
@@ -78,3 +82,25 @@ def test_only_the_locks_that_the_attempt_still_owns_are_freed(php):
         }
         leaveRecord();""")
     assert php("Closer::closeAll(['1.died']); return DB::table('cache_locks')->pluck('owner');") == ["another"]
+
+
+ENDINGS = {
+    "a death uses a try": ("died", False),
+    "the last try": ("died", True),
+    "a timeout uses a try": ("timed-out", False),
+    "failOnTimeout": ("timed-out", True),
+    "the code had returned": ("succeeded", False),
+    "and a closer has died of it": ("failed", True),
+    "it had been released": ("released", False),
+    "it was deleted as failed": ("failed", True),
+    "an unknown driver": ("died", False),
+}
+
+
+@pytest.mark.parametrize("case", ENDINGS)
+def test_the_history_gets_one_outcome(php, case):
+    properties, steps, death, _ = CASES[case]
+    php(f"$a = begun(popped('', [{properties}])); {steps} leaveRecord('1.{death}');")
+    spool = php(f"Closer::closeAll(['1.{death}']); return file_get_contents(Record::path('attempts'));")
+    found = parse_attempt(spool.encode(), time.time())
+    assert (found["outcome"], found["given_up"], found["job"]) == (*ENDINGS[case], "App\\Jobs\\ScriptedJob")

@@ -37,6 +37,9 @@ final class Attempt
     /** @var bool */
     public $threw = false;
 
+    /** @var Throwable|null what Laravel has told its listeners of */
+    public $error;
+
     /** @var Failure */
     public $failure;
 
@@ -52,6 +55,12 @@ final class Attempt
     /** @var array{string, float, float} the record's state, limit and start */
     private $state = [State::IN_JOB, 0.0, 0.0];
 
+    /** @var float */
+    private $began;
+
+    /** @var float|null */
+    private $codeEnded;
+
     /** @var array<string, int> the transactions that the app opened around the job */
     private $transactions = [];
 
@@ -64,6 +73,7 @@ final class Attempt
     public function __construct(Record $record, Job $job)
     {
         [$this->record, $this->job, $this->pid] = [$record, $job, getmypid()];
+        $this->began = Clock::now();
         $this->failure = new Failure($record, $job);
         $this->reservation = Reservation::of($job);
         self::$current = $this;
@@ -100,10 +110,16 @@ final class Attempt
     public static function listen(): void
     {
         app('events')->listen(JobFailed::class, function (JobFailed $event): void {
-            ($attempt = self::at($event->job)) && $attempt->failure->wasRecorded();
+            if ($attempt = self::at($event->job)) {
+                $attempt->error = $attempt->error ?? $event->exception;
+                $attempt->noteDone(self::FAILED);
+                $attempt->failure->wasRecorded();
+            }
         });
         app('events')->listen(JobExceptionOccurred::class, function (JobExceptionOccurred $event): void {
-            ($attempt = self::at($event->job)) && $attempt->threw = true;
+            if ($attempt = self::at($event->job)) {
+                [$attempt->threw, $attempt->error] = [true, $attempt->error ?? $event->exception];
+            }
         });
     }
 
@@ -178,6 +194,7 @@ final class Attempt
         if ($this->state[0] === State::FINISHING || $this->pid !== getmypid()) {
             return;
         }
+        $this->codeEnded = Clock::now();
         $this->rollBack($this->transactions);
         // Inside a transaction that the app commits after the job, the work can still be undone.
         if ($returned && ! $this->transactions && ! $this->job->isReleased() && ! $this->job->hasFailed()) {
@@ -190,6 +207,12 @@ final class Attempt
         }
         $this->enter(State::FINISHING, $timeout ? $left + self::STORE_LIMIT : 0);
         $this->isEnding = true;
+    }
+
+    // Without a wait for a store that followed its code.
+    public function seconds(): float
+    {
+        return max(0, ($this->codeEnded ?? Clock::now()) - $this->began);
     }
 
     // For another try at the steps, after a pause.

@@ -40,14 +40,20 @@ final class Closer extends Worker
         foreach ($names as $name) {
             pcntl_alarm(Attempt::STORE_LIMIT); // With no handler, it ends this process.
             try {
+                $died = (int) @filectime(Record::path($name));
                 if ($record = Record::takeOver(Record::path($name))) {
-                    $closer->close($record, substr($name, -7) === '.killed');
+                    $wasKilled = substr($name, -7) === '.killed';
+                    $known = $record->attempt + $record->fields;
+                    $ending = Ending::ofDead($record, $wasKilled, $died);
+                    $attempt = $closer->close($record, $wasKilled);
                     unlink(Record::path($name));
+                    History::add($known, $attempt ? Ending::afterClosing($ending, $attempt) : $ending);
                 }
             } catch (Throwable $error) {
                 $errors[] = $error;
             }
         }
+        History::flush(true);
 
         return $errors;
     }
@@ -61,7 +67,7 @@ final class Closer extends Worker
         }
     }
 
-    private function close(Record $record, bool $wasKilled): void
+    private function close(Record $record, bool $wasKilled): ?Attempt
     {
         $record->attempt += ['closings' => 0, 'known' => true, 'tries' => 0, 'backoff' => '0'];
         Sqlite::lockEarly(config('queue.connections')[$record->attempt['connection']] ?? []);
@@ -73,7 +79,7 @@ final class Closer extends Worker
         }
         $record->attempt['closings'] += (int) ! $record->wasWaiting;
         if (! $job || $record->attempt['closings'] > self::TRIES + 2) {
-            return;
+            return null;
         }
         $attempt = new Attempt($record, $job);
         $attempt->reservation && $attempt->reservation->assumeExpired();
@@ -93,6 +99,8 @@ final class Closer extends Worker
             $this->exceptions->report($error);
         }
         $attempt->end();
+
+        return $attempt;
     }
 
     // A worker here that has just been handed the job gives it back. One on another host does not.

@@ -48,8 +48,11 @@ final class Guard
     /** @var Signals|null */
     private $signals;
 
-    /** @var Figures|null */
-    private $figures;
+    /** @var int of PHP's memory, when the job began */
+    private $peak = 0;
+
+    /** @var float when a poll last found no job */
+    private $foundNone = -INF;
 
     /** @var Memory */
     private $memory;
@@ -219,7 +222,6 @@ final class Guard
             + $blocksFor * count(explode(',', $queues));
         $this->record->fields['release'] = (string) realpath(base_path());
         $this->record->fields['booted_memory'] = function_exists('getrusage') ? (int) Memory::resident() : 0;
-        $this->figures = new Figures($this->record);
         $this->backlog = new Backlog($queues);
         $this->memory = new Memory($this->options);
         $this->worker = $daemon['object'];
@@ -280,7 +282,7 @@ final class Guard
         $fields = &$this->record->fields;
         $fields['ready'] = $fields['ready'] || ! $this->pollFailed;
         $fields['failed_polls'] = $this->pollFailed ? $fields['failed_polls'] + 1 : 0;
-        $this->pollFailed = false;
+        [$hasFailed, $this->pollFailed] = [$this->pollFailed, false];
         $fields['idle'] = true;
         foreach ($arguments as $argument) { // The job's place among them depends on Laravel's version.
             if ($argument instanceof Job) {
@@ -288,6 +290,7 @@ final class Guard
                 $this->beginJob($argument, $timeout > self::LONGEST_TIMEOUT ? 0 : $timeout);
             }
         }
+        $this->foundNone = $fields['idle'] && ! $hasFailed ? Clock::now() : $this->foundNone;
     }
 
     private function beginJob(Job $job, int $timeout): void
@@ -300,7 +303,7 @@ final class Guard
             $this->record->attempt = $this->describe($job) + $this->record->attempt;
             $attempt->reservation ? $this->attend('leaveIfNotToRun', $attempt) : $this->doesNotKnow('driver');
             $this->secure($attempt->reservation, $timeout);
-            $this->figures->begin($job, $this->record->attempt);
+            $this->peak = memory_get_peak_usage(true);
             if ($counts = $this->backlog->count($job)) {
                 $this->record->fields = $counts + $this->record->fields;
             }
@@ -328,6 +331,7 @@ final class Guard
             'attempts' => $job->attempts(),
             'known' => Reservation::isSupported($job),
             'began' => (int) Clock::now(),
+            'wait' => Ending::waitOf($job, $payload, Clock::now() - $this->foundNone),
             'tries' => (int) $this->options->maxTries,
             'backoff' => substr((string) $this->options->backoff, 0, 200),
         ];
@@ -378,7 +382,6 @@ final class Guard
             return true;
         }
         $counts = $this->attempt->timeOut(! ($this->worker::$killOnTimeout ?? true));
-        $this->figures->end(true);
         $counts || posix_kill($this->pid, SIGKILL);
 
         return false;
@@ -418,7 +421,7 @@ final class Guard
         $this->record->fields['idle'] = $this->record->fields['idle'] || $caller !== 'daemon';
         $this->record->renew();
         $this->enter(State::SLEEPING, $seconds + $this->pollLimit);
-        $this->figures->report();
+        History::flush(false);
 
         return $this->stopping;
     }
@@ -435,8 +438,14 @@ final class Guard
 
     private function endJob(Attempt $attempt): void
     {
-        $this->figures->end(false);
-        $attempt->end();
+        // The peak is the process's. One that this job did not raise belongs to an earlier job.
+        $memory = ($peak = memory_get_peak_usage(true)) > $this->peak ? $peak : memory_get_usage(true);
+        [$known, $ending] = [$this->record->attempt + $this->record->fields, Ending::of($attempt)];
+        try {
+            $attempt->end();
+        } finally {
+            History::add($known, $ending + ['memory' => $memory]);
+        }
         $this->memory->check();
     }
 
@@ -453,6 +462,6 @@ final class Guard
     private function leave(): void
     {
         $this->attempt || $this->record->write(State::EXITED, 0);
-        $this->figures && $this->figures->report();
+        History::flush(true);
     }
 }

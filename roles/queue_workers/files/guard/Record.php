@@ -169,7 +169,7 @@ final class Record
     }
 
     /** @param array<string, mixed> $fields */
-    private static function encode(array $fields): string
+    public static function encode(array $fields): string
     {
         $lenient = JSON_INVALID_UTF8_SUBSTITUTE | JSON_PARTIAL_OUTPUT_ON_ERROR;
 

@@ -3,7 +3,8 @@ import pytest
 from plugins.module_utils.inspect.assess import assess
 from plugins.module_utils.inspect.readings import flapping
 from plugins.module_utils.model import paths
-from readings import NOW, incident, record, worker
+from plugins.module_utils.model.tallies import Tallies, nothing_measured
+from readings import NOW, attempt, incident, record, worker
 
 DOWN = {"stores": {"queue:redis": {"error": "RedisException"}}, "queues": {"redis:default": {"error": "Refused"}}}
 PAUSED = {"queues": {"redis:default": {"size": 0, "oldest": None, "paused": True}}}
@@ -17,7 +18,21 @@ STRAY = {"other_queues": {"redis:x": {"connection": "redis", "name": "x", "size"
 
 
 def attempts(outcomes):
-    return {"found": {"measured": {"jobs": [], "attempts": {"redis:default": [(0, each == "x") for each in outcomes]}}}}
+    return measured(attempts={"redis:default": [(0, each == "x") for each in outcomes]})
+
+
+def measured(**parts):
+    return {"found": {"measured": nothing_measured() | parts}}
+
+
+def history(**health):
+    return measured(history=nothing_measured()["history"] | health)
+
+
+def given_up(count):
+    tallies = Tallies()
+    tallies.add(attempt("failed", given_up=True, count=count, time=9990, exception="LogicException"))
+    return measured(troubled=tallies.measured([], 10000)["troubled"])
 
 
 def retry_after(seconds):
@@ -94,6 +109,13 @@ def retry_after(seconds):
         (attempts("xxxxxx...."), {}, ["error jobs-failing"]),
         (attempts("xxxxx....."), {}, []),
         (attempts("xxx"), {}, []),
+        (given_up(3), {}, ["error class-failing"]),
+        (given_up(2), {}, []),
+        (given_up(3) | {"ignore": ["class-failing:App\\Jobs\\Export"]}, {}, []),
+        ({}, {"unread": 31}, ["error history-stale"]),
+        ({}, {"unread": 5}, []),
+        (history(error="database or disk is full", unsaved=1), {}, ["error history-unwritable"]),
+        (history(damaged=1, rejected=1, unsaved=1), {}, ["warning history-incomplete"] * 3),
         ({"boot": {"code": {"file": "app/A.php", "changed": 9000}}}, {}, ["error code-changed"]),
         ({"boot": {"code": {"file": "app/A.php", "changed": 6000}}}, {}, []),
         ({"boot": {"schedule_paused": True}, "scheduler": True}, {}, ["error scheduler-paused"]),

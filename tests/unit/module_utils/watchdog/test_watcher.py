@@ -11,7 +11,6 @@ import pytest
 
 from plugins.module_utils.host import incidents
 from plugins.module_utils.model import paths
-from plugins.module_utils.watchdog.measurer import Measurer
 from plugins.module_utils.watchdog.remains import Remains
 from plugins.module_utils.watchdog.watcher import AppWatcher
 
@@ -28,7 +27,6 @@ def noted(monkeypatch):
 @pytest.fixture
 def watcher(tmp_path, monkeypatch):
     monkeypatch.setattr(paths, "RECORDS", str(tmp_path))
-    monkeypatch.setattr(Measurer, "save", lambda _: None)
     monkeypatch.setattr(Remains, "_start_closer", lambda *_: None)
     (tmp_path / "shop").mkdir()
     app = {"name": "shop", "user": "nobody", "log_dir": str(tmp_path)}

@@ -15,7 +15,7 @@ from .waiting import add_ages
 JOB_FACTS = ("jobs", "routes", "unloadable", "syntax_errors", "load_errors")
 
 
-class History:
+class LastLook:
     def __init__(self, app: str, settings: object) -> None:
         """`settings`: what else the job classes may depend on."""
         self.app, self.settings = app, digest(json.dumps(settings, sort_keys=True))
