@@ -5,12 +5,10 @@ from __future__ import annotations
 import contextlib
 import math
 import os
-import socket
 import time
 from pathlib import Path
 
-from ..host import files, masking, saved_state
-from ..host.saved_state import Topic
+from ..host import files
 from ..host.supervisord import SHUTDOWN_LOCK
 from ..inspect.assess import assess
 from ..inspect.survey import observe
@@ -24,14 +22,12 @@ from ..model.ownership import fingerprint, marked
 from ..model.survey import Inspection
 from ..rules.resolve import installed_app
 from . import pacing
-from .alert_sender import AlertSender
-from .alerts import AlertState, decide, fault_of, without_backlogs_of_stoppages
-from .messages import fault_message, recovery_message
+from .alerts import without_backlogs_of_stoppages
 from .metrics import exposition
+from .notifier import Notifier
 from .pacing import LastBoot
 
 ROUND, ROUND_WHILE_UNSURE = 15, 5
-HEARTBEAT_EVERY = 55
 # A rollout stops and starts processes by design.
 ROLLOUT_EFFECTS = ("process-down", "process-flapping", "old-release", "code-changed", "horizon-idle", "service-down")
 WATCHED_FILES = (".env", "bootstrap/cache/config.php", "storage/framework/down")
@@ -40,11 +36,10 @@ WATCHED_FILES = (".env", "bootstrap/cache/config.php", "storage/framework/down")
 class Monitor:
     def __init__(self) -> None:
         self.script = Path(paths.HEALTH_SCRIPT).read_text(encoding="utf-8")
-        self.sender = AlertSender()
+        self.notifier = Notifier()
         self.boots: dict[str, LastBoot] = {}
         self.boot_cost = 0.0  # of one app, in the processor's seconds
         self.faults: dict[str, list[Finding]] = {}
-        self.pinged: dict[str, float] = {}
 
     def run(self) -> None:
         parent = os.getppid()
@@ -71,11 +66,7 @@ class Monitor:
             errors = [finding_of(each) for each in health["findings"] if each["severity"] == Severity.ERROR]
             errors = without_backlogs_of_stoppages(errors, health["queues"])
             self.faults[name] = [each for each in errors if not _is_expected(each, health, name in changing)]
-        self._beat(manifests)
-        urls = {each["alert_url"] for each in manifests.values() if each["alert_url"]}
-        unsure = [self._alert(url, manifests) for url in urls]
-        self.sender.deliver(urls)
-        return any(unsure)
+        return self.notifier.notify(self.faults, manifests)
 
     def _observe(self, manifests: dict[str, Manifest]) -> Observation:
         """The processes as they are now, and each app as it answered when it was last booted."""
@@ -102,32 +93,6 @@ class Monitor:
             self.boots.update({name: LastBoot(facts, now, signs[name]) for name, facts in booted.items()})
         seen["apps"] = {name: self.boots[name].facts for name in signs if name in self.boots}
         return seen
-
-    def _alert(self, url: str, manifests: dict[str, Manifest]) -> bool:
-        apps = [name for name in self.faults if manifests[name]["alert_url"] == url]
-        faults = {name: set(map(fault_of, self.faults[name])) for name in apps}
-        states = {name: AlertState(**(saved_state.load(name, Topic.ALERTS) or {})) for name in apps}
-        news, host = decide(states, faults, time.time()), socket.gethostname()
-        if news.broken:
-            hidden = [secret for name in news.broken for secret in masking.secrets(manifests[name]["app"])]
-            findings = [finding for name in news.broken for finding in self.faults[name]]
-            self.sender.post(url, fault_message(host, findings, hidden))
-        if news.recovered:
-            self.sender.post(url, recovery_message(host, news.recovered))
-        for name, state in states.items():
-            saved_state.save(name, Topic.ALERTS, vars(state), on_disk=name in (*news.broken, *news.recovered))
-        return any(state.untold(faults[name]) or (state.told and not faults[name]) for name, state in states.items())
-
-    def _beat(self, manifests: dict[str, Manifest]) -> None:
-        for url in {each["heartbeat_url"] for each in manifests.values() if each["heartbeat_url"]}:
-            well = all(self.faults.get(name) == [] for name, each in manifests.items() if each["heartbeat_url"] == url)
-            if (
-                well
-                and not self.sender.is_stuck()
-                and time.monotonic() - self.pinged.get(url, -math.inf) >= HEARTBEAT_EVERY - ROUND
-            ):
-                self.pinged[url] = time.monotonic()
-                self.sender.ping(url)
 
 
 def _monitored() -> dict[str, Manifest]:
