@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 
 from ..model.activity import NOT_WANTED, ProcessState
+from ..model.counters import Counters
 from ..model.health import AppHealth
 
 PREFIX = "laravel_queue_"
@@ -34,7 +35,7 @@ HELP = {
 Sample = tuple[str, dict[str, str], int | None]
 
 
-def exposition(health: AppHealth, now: int) -> str:
+def exposition(health: AppHealth, counters: Counters, now: int) -> str:
     series: dict[str, dict[str, int]] = {name: {} for name in HELP}
     for name, labels, value in _samples(health, now):
         if value is not None:

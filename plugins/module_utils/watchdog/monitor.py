@@ -14,6 +14,7 @@ from ..inspect.assess import assess
 from ..inspect.survey import observe
 from ..model import paths
 from ..model.activity import live_records
+from ..model.counters import Counters
 from ..model.errors import StokerError
 from ..model.finding import Finding, Severity, finding_of
 from ..model.health import AppHealth, Observation
@@ -58,11 +59,12 @@ class Monitor:
         changing |= {name for name in manifests if _is_changing(name)}
         self.faults = {}
         for name in seen["apps"]:
-            health = assess(seen, installed_app(seen, name))
+            resolved = installed_app(seen, name)
+            health = assess(seen, resolved)
             boot = self.boots[name]
             if boot.next_fault == math.inf:
                 boot.next_fault = pacing.next_fault(health, manifests[name]["app"]["max_wait"], boot.time)
-            _write_metrics(health)
+            _write_metrics(health, resolved.measured["counters"])
             errors = [finding_of(each) for each in health["findings"] if each["severity"] == Severity.ERROR]
             errors = without_backlogs_of_stoppages(errors, health["queues"])
             self.faults[name] = [each for each in errors if not _is_expected(each, health, name in changing)]
@@ -128,11 +130,11 @@ def _children_cpu() -> float:
     return times.children_user + times.children_system
 
 
-def _write_metrics(health: AppHealth) -> None:
+def _write_metrics(health: AppHealth, counters: Counters) -> None:
     with contextlib.suppress(OSError), files.locked("config", wait=False):  # they may just have been switched off
         if (manifest := files.manifest(health["name"])) and manifest["metrics_dir"]:
             path = paths.metrics_file(manifest["metrics_dir"], health["name"])
-            files.write(marked(path, exposition(health, int(time.time()))))
+            files.write(marked(path, exposition(health, counters, int(time.time()))))
 
 
 if __name__ == "__main__":

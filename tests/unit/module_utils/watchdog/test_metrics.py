@@ -21,7 +21,7 @@ def promtool(*arguments, text=None):
 
 def test_exposition(resolved, seen):
     shop = resolved({"queues": {f"redis:{ODD}": {"size": 7, "oldest": None, "paused": True}}}, workers=[{"queue": ODD}])
-    text = metrics.exposition(assess(seen(shop), shop), 1700000000)
+    text = metrics.exposition(assess(seen(shop), shop), shop.measured["counters"], 1700000000)
     process = 'app="shop",program="shop-worker",process="shop-worker_00"'
     queue = r'app="shop",connection="redis",queue="a \"b\" {c}"'
     assert re.findall(r"^laravel_queue_(.*)", text, re.M) == [
