@@ -53,6 +53,8 @@ class Jobs:
         self.last_start: dict[str, float] = {}  # by queue
         self.last_of_worker: dict[int, Attempt] = {}
         self.ended: set[str] = set()
+        self.given_up: set[str] = set()  # by design, until they are retried and end
+        self.last_end = 0.0
         self._retry_after = retry_after
         self._last_of_job: dict[str, Attempt] = {}
         self._unfinished: dict[str, Attempt] = {}  # by job: the last attempt, if it runs or died
@@ -77,7 +79,7 @@ class Jobs:
         found += [
             f"{job} was lost: it has not ended, and is not in the store"
             for job, queued in self._queued.items()
-            if queued < look.listed and job not in look.pending
+            if queued < look.listed and job not in look.pending and job not in self.given_up
         ]
         return found + list(self._crowded())
 
@@ -87,7 +89,7 @@ class Jobs:
         return [
             f"{each.job} threw in worker {each.pid} while its store was up"
             for each in self._throws
-            if not self._down(each) and designed.get(each.job) is not each
+            if not self._down(each) and each.kind != "doomed" and designed.get(each.job) is not each
         ]
 
     def awaited(self) -> list[str]:
@@ -147,9 +149,12 @@ class Jobs:
         self._unfinished.pop(attempt.job, None)
         if attempt.threw:
             self._throws.append(attempt)
+            self.given_up |= {attempt.job} if attempt.kind == "doomed" else set()
         else:
             self.figures[f"ended of the kind {attempt.kind}"] += 1
             self.ended.add(attempt.job)
+            self.given_up.discard(attempt.job)
+            self.last_end = entry.time
             self._queued.pop(attempt.job, None)
 
     def _excuse(self, attempt: Attempt) -> str:

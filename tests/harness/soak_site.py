@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, takewhile
 
 from harness import stores
 from harness.ledger import WORK
@@ -26,6 +26,7 @@ SPARES = {"busy": 2, "calm": 0}  # one program is elastic
 KINDS = (*WORK, "child", "leak", "locked", "unique", "chain", "batch", "throw", "signals", "detach")
 RETRY_AFTER = 15
 PATIENCE = 90  # seconds in which the server must recover
+TOLD_WITHIN = 120
 STALL = 45  # seconds in which workers that are in place must start a job
 
 LOAD = """\
@@ -228,6 +229,22 @@ class Site:
             self._in_place_since[queue] = min(self._in_place_since[queue], look.time)
             if look.time - max(self._in_place_since[queue], self.jobs.last_start.get(queue, 0)) > STALL:
                 raise Fault(f"the workers of {queue} have started no job for {STALL} s")
+
+    def must_be_told(self, harm: str, naming: str = "") -> None:
+        """The second check: a harm that the ledger shows has raised an alert, and status is red.
+
+        An alert that is still open counts, as an effect is not told apart from its cause.
+        """
+        deadline = time.monotonic() + TOLD_WITHIN
+        while not any(naming in text for text in self._open_alerts()):
+            if time.monotonic() > deadline:
+                raise Fault(f"{harm}, and no alert has told of {naming or 'it'} within {TOLD_WITHIN} s")
+            time.sleep(1)
+        self.status(broken=harm)
+        self.figures["harms that were told"] += 1
+
+    def _open_alerts(self) -> list[str]:
+        return list(takewhile(lambda text: "RESOLVED on" not in text, reversed(self.receiver.texts("alerts"))))
 
     def wait_until(self, wrong: Callable[[Look], str]) -> Look:
         """Keep looking, and so checking, until `wrong` has nothing to say."""

@@ -11,6 +11,17 @@ from harness.soak_probe import APP, STORAGE, Worker
 from harness.soak_site import PATIENCE, QUEUES, RETRY_AFTER, Config, Fault, Program, Site, failed, finished, passed
 
 WATCHDOG = "queue-workers-watchdog"
+STALLED = 12  # seconds in which no job has ended
+_VALKEY = "$(command -v valkey-cli redis-cli | head -1) config set min-replicas-to-write {}"
+_POSTGRESQL = (
+    "cd /; runuser -u postgres -- psql -c 'set default_transaction_read_only = off' "
+    "-c 'alter system set default_transaction_read_only = {}' -c 'select pg_reload_conf()'"
+)
+READ_ONLY = {
+    **dict.fromkeys(("valkey", "redis"), (_VALKEY.format(1), _VALKEY.format(0))),
+    "mariadb": ("mariadb -e 'set global read_only = 1'", "mariadb -e 'set global read_only = 0'"),
+    "postgresql": (_POSTGRESQL.format("on"), _POSTGRESQL.format("off")),
+}
 Action = Callable[[Site, Random], None]
 
 
@@ -270,6 +281,52 @@ def reboot(site: Site, _: Random) -> None:
     if time.monotonic() - started > PATIENCE:
         raise Fault(f"a reboot took over {PATIENCE} s")
     site.recover(at_work_since=time.time())
+
+
+# Silent faults. Every process stays up, and the soak mends the fault once it has been told of it.
+
+
+@step(1)
+def failing_class(site: Site, random: Random) -> None:
+    """Among the good jobs of the load. Eleven are most of a class's last twenty, whatever went before."""
+    queue = random.choice([queue for queue in QUEUES if queue not in site.stopped])
+    site.server.sh(f"touch {STORAGE}/doomed")
+    jobs = {site.server.artisan(APP, "soak:dispatch", queue, "doomed").stdout.strip() for _ in range(11)}
+    site.wait_until(lambda _: ", ".join(f"{job} has not failed" for job in jobs - site.jobs.given_up))
+    site.must_be_told("the jobs of one class are given up", naming="DoomedJob")
+    site.server.sh(f"rm {STORAGE}/doomed")
+    retry = {"queue_failed_jobs_action": "retry", "queue_failed_jobs_class": "DoomedJob"}
+    passed(site.start("failed_jobs", queue_failed_jobs_confirm=True, **retry))
+    site.wait_until(lambda _: ", ".join(f"{job} has not ended" for job in jobs - site.jobs.ended))
+
+
+@step(1)
+def read_only_store(site: Site, _: Random) -> None:
+    commands = next(each for name, each in READ_ONLY.items() if site.store.unit.startswith(name))
+    _stall(site, "the store refuses writes", *commands)
+
+
+@step(1)
+def frozen_store(site: Site, _: Random) -> None:
+    """Only Redis: a job that writes its row to a frozen database would rightly be killed at its timeout."""
+    if site.store.env["QUEUE_CONNECTION"] != "redis":
+        raise Skipped
+    _stall(site, "the store is frozen", *(f"systemctl kill -s {name} {site.store.unit}" for name in ("STOP", "CONT")))
+
+
+@step(1)
+def forgotten_maintenance(site: Site, _: Random) -> None:
+    artisan = f"runuser -u {APP} -- php /srv/{APP}/current/artisan"
+    _stall(site, "the app is in maintenance mode", f"{artisan} down", f"{artisan} up")
+
+
+def _stall(site: Site, harm: str, begin: str, end: str) -> None:
+    since = float(site.sh(f"date +%s.%N; {begin} >&2"))
+    site.wait_until(lambda look: "jobs still end" if look.time - max(since, site.jobs.last_end) < STALLED else "")
+    site.must_be_told(f"no job ends, as {harm}")
+    until = float(site.sh(f"{end} >&2; date +%s.%N"))
+    site.jobs.store_down(since, until)
+    site.recover(at_work_since=until)
 
 
 def _untouched(site: Site, before: tuple[Worker, ...], what: str) -> None:

@@ -18,6 +18,7 @@ class Kinds
         'throw' => Jobs\ThrowingJob::class,
         'signals' => Jobs\SignalJob::class,
         'detach' => Jobs\DetachingJob::class,
+        'doomed' => Jobs\DoomedJob::class,
         'exit' => Jobs\ExitingJob::class,
         'memory' => Jobs\GreedyJob::class,
     ];
