@@ -14,7 +14,7 @@ class ActionModule(StepAction):
         site = self.after(Step.INSPECT)
         site.note_ordering(self._task.args["findings"])
         if site.plan.refused:
-            site.check_rules(self.peers())  # so that one run names all that is wrong
+            site.check_rules(self.peers(site))  # so that one run names all that is wrong
             return self.verdict(site.plan)
         self.save(site)
         return {"changed": False, "findings": [], "programs_changed": []}

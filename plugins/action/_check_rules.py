@@ -10,7 +10,7 @@ from ..plugin_utils.steps import StepAction
 class ActionModule(StepAction):
     def act(self) -> Result:
         site = self.after(Step.ORDERING)
-        site.check_rules(self.peers())
+        site.check_rules(self.peers(site))
         if not site.plan.refused and not site.validate_only:
             self.save(site)
         return self.verdict(site.plan)

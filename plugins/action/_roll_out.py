@@ -21,7 +21,7 @@ class ActionModule(StepAction):
         self.progress(["the server has changed since it was inspected; the filter and the rules check it again"])
         site = self.inspect(validate_only=False)
         site.note_ordering(validate_timeouts(site.timeouts(), margin=site.settings.margin, findings=True))
-        site.check_rules(self.peers())
+        site.check_rules(self.peers(site))
         if not site.plan.refused:
             site.template_programs()
         return site.plan

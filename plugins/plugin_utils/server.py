@@ -26,6 +26,7 @@ class Call(TextEnum):
     LOGS = "operations.logs:tails"
     FIND_FAILED_JOBS = "operations.failed_jobs:find"
     CHANGE_FAILED_JOBS = "operations.failed_jobs:change"
+    TEST_ALERT = "watchdog.trial:send_test"
 
 
 def request_for(call: Call, *arguments: object) -> dict[str, str]:

@@ -26,13 +26,23 @@ class StepAction(ChangingAction):
             survey = self.survey(settings, apps_to_boot(settings, chosen), releases=releases, thorough=validate_only)
         if survey and any(not survey["apps"][name]["deployed"] for name in releases):
             raise StokerError(f"queue_workers_release is not a release: {settings.release}/artisan does not exist.")
-        return Site(settings, chosen, survey, validate_only)
+        site = Site(settings, chosen, survey, validate_only)
+        if hosts := self._heartbeat_hosts(site):
+            with hosts.open("a") as file:
+                file.write(f"{self.host}\n")
+        return site
 
-    def peers(self) -> Peers:
+    def _heartbeat_hosts(self, site: Site) -> Path | None:
+        """Even a digest could give a URL away, so hosts meet in Ansible's private folder, and not in a result."""
+        url = site.settings.heartbeat_url
+        return Path(constants.DEFAULT_LOCAL_TMP, f"stoker-{digest(url)}.hosts") if url and site.apps else None
+
+    def peers(self, site: Site) -> Peers:
         inspections = self.registered("queue_workers_inspection")
         awaited = [host for host in self.task_vars["ansible_play_hosts"] if not inspections.get(host)]
         deployments = {host: each["apps"] for host, each in inspections.items() if "apps" in each}
-        return Peers(self.host, deployments, self.task_vars["groups"]["all"], complete=not awaited)
+        sharing = set(hosts.read_text().splitlines()) if (hosts := self._heartbeat_hosts(site)) else set()
+        return Peers(self.host, deployments, self.task_vars["groups"]["all"], not awaited, sharing)
 
     @property
     def notes(self) -> Path:

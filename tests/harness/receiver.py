@@ -48,9 +48,9 @@ class Receiver:
         self.server.sh(f"{'touch' if refusing else 'rm -f'} {REFUSE}")
 
     def requests(self, path: str, refused: bool = False) -> list[dict[str, object]]:
-        """The bodies of the requests to one path."""
+        """The bodies of the requests to one path, or as a proxy, to one whole URL."""
         found = map(json.loads, self.server.read(LOG).splitlines())
-        return [each["body"] for each in found if (each["path"], each["refused"]) == (f"/{path}", refused)]
+        return [each["body"] for each in found if (each["path"].lstrip("/"), each["refused"]) == (path, refused)]
 
     def texts(self, path: str) -> list[str]:
         return [str(body["text"]) for body in self.requests(path)]

@@ -73,6 +73,7 @@ def seen():
             },
             "vitals": {f"{name}_00": living | vitals for name in names if state == "RUNNING"},
             "incidents": {"shop": list(incidents)},
+            "undelivered": [],
             "unread": {"shop": vitals.pop("unread", 0)},
             "unclosed": {"shop": vitals.pop("unclosed", [])},
         }

@@ -25,7 +25,7 @@ APPS = {
 FAULTS = {
     "calm": set(),
     "flooded": {"queue-waiting"},
-    "failing": {"jobs-failing"},
+    "failing": {"jobs-failing", "class-failing"},
     "stray": {"queue-waiting"},
     "edited": {"code-changed", "scheduler-paused"},
     "down": {"process-down"},
@@ -94,6 +94,9 @@ def test_each_stall_is_red_and_is_told_once_also_if_the_receiver_is_down_at_firs
     )
     server.artisan("edited", "schedule:pause")
     wait_for(lambda: receiver.requests("s3cret-down", refused=True), 90, "a refused post")
+    undelivered = server.play("stoker.laravel.status", variables_of("down"))
+    assert re.search(r"alerts have not got through for \d+ s: HTTP 503", undelivered.output)
+    assert "s3cret" not in undelivered.output
     receiver.refuse(False)
     wait_for(lambda: all(receiver.texts(f"s3cret-{name}") for name in APPS if FAULTS[name]), 120, "the alerts")
 
@@ -108,6 +111,7 @@ def test_each_stall_is_red_and_is_told_once_also_if_the_receiver_is_down_at_firs
         assert all(
             f"PROBLEM on server: {name}" in text and any(f"[{each}]" in text for each in faults) for text in texts
         )
+    assert re.search(r"LedgerJob keeps failing.* \w*Exception.*\n.*/releases/1", receiver.texts("s3cret-failing")[0])
     assert "Also: down-w1, down-w2" in receiver.texts("s3cret-down")[0]
     assert not re.search(r"@everyone|<!channel>|`x`", receiver.texts("s3cret-stray")[0])
     assert "s3cret" not in server.sh("journalctl -u queue-workers-watchdog").stdout
@@ -123,6 +127,8 @@ def test_the_metrics_pass_through_node_exporter(server, receiver):
     server.sh("systemctl disable --now prometheus-node-exporter")
     assert "\nnode_textfile_scrape_error 0\n" in text
     assert re.findall(r'^laravel_queue_healthy\{app="(\w+)"\} 1', text, re.M) == ["calm"]
+    assert re.search(r'^laravel_queue_attempts_total\{app="failing".*outcome="failed".*\} 30$', text, re.M)
+    assert re.search(r'^laravel_queue_job_run_seconds_count\{app="failing".*\} 30$', text, re.M)
     ours = "".join(line for line in text.splitlines(True) if "laravel_queue_" in line)
     subprocess.run(["promtool", "check", "metrics"], input=ours, text=True, check=True)
 
@@ -144,6 +150,24 @@ def test_the_end_is_told_once_and_a_restart_of_the_watchdog_repeats_nothing(serv
     assert len(receiver.requests("beat-down")) > beats
     result, apps = status()
     assert (result.rc, apps["calm"]["findings"]) == (0, [])
+
+
+def test_a_test_message_goes_through_the_proxy_or_fails_the_run(server, receiver):
+    """The receiver is also the proxy, and is asked for the whole URL."""
+    url, test = Receiver.url("s3cret-test"), ("-e", "queue_workers_alert_test=true")
+    variables = variables_of("calm") | {
+        "queue_workers_alert_url": url,
+        "queue_workers_alert_format": "json",
+        "queue_workers_proxy": Receiver.url("").replace("//", "//me:s3cret@"),
+    }
+    sent = server.play("site.yml", variables, *test, "--diff", "-vvv").ok()
+    assert "would send a test message" in server.play("site.yml", variables, *test, "--check").ok().output
+    receiver.refuse(True)
+    refused = server.play("site.yml", variables, *test)
+    receiver.refuse(False)
+    assert (refused.rc, "HTTP 503 (through the proxy)" in refused.output) == (2, True)
+    assert "s3cret" not in sent.output + refused.output
+    assert [(each["event"], each["apps"]) for each in receiver.requests(url)] == [("test", ["calm"])]
 
 
 def test_measured_jobs_outlast_a_reboot_and_refuse_only_a_new_timeout(server, receiver, status):

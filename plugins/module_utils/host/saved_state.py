@@ -21,6 +21,7 @@ class Topic(TextEnum):
     FIGURES = "figures"  # of format 2, until they are in the job history
     MEASURED = "measured"
     ALERTS = "alerts"
+    UNDELIVERED = "undelivered"
     JOB_CLASSES = "job-classes"
     WAITING = "waiting"
 

@@ -7,16 +7,28 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import cast
 
-from ..host import files, incidents, other_supervisors, packages, resources, services, supervisor_log, system
+from ..host import (
+    files,
+    incidents,
+    other_supervisors,
+    packages,
+    resources,
+    saved_state,
+    services,
+    supervisor_log,
+    system,
+)
 from ..host.config import Config, Section, load
 from ..host.observer import Observer
 from ..host.php import release_at
 from ..host.prepare import is_unprepared
 from ..host.records import RecordFolder
+from ..host.saved_state import Topic
 from ..host.supervisor_log import Endings
 from ..host.supervisord import Supervisord
 from ..model import paths
 from ..model.activity import DAEMON_AGE, Activity, Process
+from ..model.delivery import SENDER
 from ..model.errors import StokerError
 from ..model.file import FoundFile
 from ..model.health import Observation, Vitals
@@ -53,6 +65,7 @@ def observe(request: Inspection) -> Observation:
     return {
         **found,
         "unread": unread,
+        "undelivered": list((saved_state.load(SENDER, Topic.UNDELIVERED) or {}).values()),
         "time": time.time(),
         "vitals": vitals,
         "incidents": happened,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, TypedDict
 
 from .activity import Activity, ProcessState
+from .delivery import Undelivered
 from .figures import JobFigures
 from .record import Incident, Record
 from .survey import Survey
@@ -21,6 +22,7 @@ class Observation(Survey):
     incidents: dict[str, list[Incident]]  # by app
     unclosed: dict[str, list[Record]]  # likewise: attempts that should have been closed by now
     unread: dict[str, float]  # likewise: the seconds for which outcomes have waited for the historian
+    undelivered: list[Undelivered]
 
 
 # The report. It is public: docs/monitoring.md describes its JSON.

@@ -11,10 +11,20 @@ from typing import Any, TypedDict, cast
 from . import format1, paths
 from .app import App, programs_by_name
 from .attempt import DEFAULT_HISTORY_SIZE
+from .enums import TextEnum
 from .errors import StokerError
 from .file import File
 from .ownership import FORMAT, HIDDEN
 from .program import ProgramSpec, ProgramUpdate
+
+
+class AlertFormat(TextEnum):
+    AUTO = "auto"
+    SLACK = "slack"
+    DISCORD = "discord"
+    TEAMS = "teams"
+    GOOGLE_CHAT = "google_chat"
+    JSON = "json"
 
 
 class Manifest(TypedDict):
@@ -26,7 +36,9 @@ class Manifest(TypedDict):
     time_limit: int  # for a boot
     metrics_dir: str | None
     alert_url: str | None
+    alert_format: AlertFormat
     heartbeat_url: str | None
+    proxy: str | None
     untimed_jobs: bool  # they do not tell when they were queued, so only regular looks show how long they wait
     elsewhere: dict[str, list[str]]  # the queues that each other host polls
 
@@ -51,6 +63,8 @@ def read_manifest(text: str, read: Callable[[str], str | None]) -> Manifest:
     if found["format"] > FORMAT:
         raise StokerError("An app on this host was provisioned by a newer stoker.laravel. Upgrade the collection.")
     manifest: Manifest = format1.migrated(found, read) if found["format"] == 1 else found
+    manifest.setdefault("alert_format", AlertFormat.AUTO)
+    manifest.setdefault("proxy", None)
     manifest["app"].setdefault("history_max_size", DEFAULT_HISTORY_SIZE)
     for spec in manifest["programs"].values():
         spec.setdefault("margin", manifest["margin"])  # format 2 had it only once
@@ -70,7 +84,6 @@ def without_secrets(manifest: Manifest) -> Manifest:
     for owner, key in itertools.product(owners, ("environment", "php_ini")):
         if isinstance(owner.get(key), dict):
             owner[key] = dict.fromkeys(owner[key], HIDDEN)
-    result["alert_url"], result["heartbeat_url"] = (
-        url and HIDDEN for url in (result["alert_url"], result["heartbeat_url"])
-    )
+    for url in ("alert_url", "heartbeat_url", "proxy"):
+        result[url] = result[url] and HIDDEN
     return result

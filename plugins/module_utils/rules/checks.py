@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ..model.finding import Finding, Scope
 from . import (
     command_rules,
+    delivery_health,
     fleet_rules,
     health_rules,
     outcome_health,
@@ -33,6 +34,7 @@ from .worker_rules import WORKERS
 
 __all__ = [
     "command_rules",
+    "delivery_health",
     "fleet_rules",
     "health_rules",
     "outcome_health",

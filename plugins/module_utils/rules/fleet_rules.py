@@ -12,6 +12,7 @@ from .register import WARNING, Problem, RuleSet
 from .resolve import ResolvedApp
 
 LOCAL = "local-"
+SHOWN_HOSTS = 10
 
 
 class Deployment(TypedDict):
@@ -73,3 +74,17 @@ def scheduler_hosts(hosts_by_app: dict[str, list[str]]) -> Iterator[Problem]:
                 "Set scheduler on one host only. If every task uses onOneServer(), ignore this finding.",
                 Scope(app, app),
             )
+
+
+HEARTBEAT = RuleSet[list[str]]()
+
+
+@HEARTBEAT.rule("heartbeat-shared", WARNING)
+def heartbeat_shared(hosts: list[str]) -> Iterator[Problem]:
+    if len(hosts) > 1:
+        more = f" and {len(hosts) - SHOWN_HOSTS} more" if hosts[SHOWN_HOSTS:] else ""
+        yield Problem(
+            f"several hosts have the same heartbeat URL: {', '.join(hosts[:SHOWN_HOSTS])}{more}.",
+            "While one of them is well, the death of another goes unnoticed.",
+            "Give each host its own queue_workers_heartbeat_url, in host_vars or with inventory_hostname in it.",
+        )

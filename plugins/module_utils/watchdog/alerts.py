@@ -20,11 +20,26 @@ AFTERMATH = 65  # seconds after a fault in which what it caused may still be cle
 SOON = 300  # a fault that starts this soon after its possible cause is taken for an effect
 
 DEPLOY_FAULTS = ("old-release", "code-changed", "maintenance-mode", "boot-failed", "path-vanished")
-OUTAGES = ("store-unreachable", "queue-unreadable")
-CAUSES = (*OUTAGES, "table-missing", "service-down", "boot-failed", "user-missing")
-CRASHES = ("process-flapping", "horizon-idle", "worker-hung", "jobs-failing", "store-wait", "attempt-open")
-STOPPAGES = ("process-down", "process-flapping", "worker-hung", "horizon-idle", "maintenance-mode", "queue-paused")
+OUTAGES = ("store-unreachable", "store-unwritable", "queue-unreadable", "polls-failing")
+CAUSES = (*OUTAGES, "disk-full", "table-missing", "service-down", "boot-failed", "user-missing")
+CRASHES = ("process-flapping", "horizon-idle", "worker-hung", "store-wait", "attempt-open", "polls-failing")
+OUTAGE_EFFECTS = (*CRASHES, "jobs-failing", "class-failing", "evidence-missing")
+IDLE = ("worker-hung", "horizon-idle", "polls-failing", "maintenance-mode", "queue-paused")
+STOPPAGES = ("process-down", "process-flapping", *IDLE)
 BACKLOGS = ("queue-waiting", "queue-backlog")
+# Faults that cause only these, and hide nothing else.
+ONLY_EFFECTS = {
+    "class-failing": ("jobs-failing",),
+    "check-failed": ("evidence-missing",),
+    "manifest-damaged": ("evidence-missing", "check-failed"),
+    "records-full": ("evidence-missing", "history-stale"),
+}
+# Faults that are news after anything but these. So each failing class is told.
+ONLY_CAUSES = {
+    "class-failing": (*OUTAGES, "disk-full", "table-missing"),
+    "manifest-damaged": ("disk-full",),
+    "records-full": ("disk-full",),
+}
 
 
 def fault_of(finding: Finding) -> str:
@@ -34,6 +49,10 @@ def fault_of(finding: Finding) -> str:
 
 def rule_of(fault: str) -> str:
     return fault.partition(" ")[0]
+
+
+def _program_of(fault: str) -> str:
+    return fault.partition(" ")[2].partition(" ")[0]
 
 
 def _comes_with_deploys(fault: str) -> bool:
@@ -111,13 +130,14 @@ class AlertState:
         """Whether a fault is an effect of one that was told, or a part of it."""
         cause, effect = rule_of(told), rule_of(fault)
         (began, ended), (first, latest) = self.seen[told], self.seen[fault]
-        if latest - ended >= AFTERMATH:
+        if latest - ended >= AFTERMATH or cause not in ONLY_CAUSES.get(effect, (cause,)):
             return False
         if effect in BACKLOGS and ended < latest and cause in (*CAUSES, *STOPPAGES):
             return True
-        if cause in OUTAGES and effect in CRASHES:
+        if cause in OUTAGES and effect in OUTAGE_EFFECTS:
             return True
-        if cause in CAUSES:
+        apart = cause != effect and len({_program_of(told), _program_of(fault)} - {""}) > 1
+        if (cause in CAUSES and not apart) or effect in ONLY_EFFECTS.get(cause, ()):
             return first - began <= SOON
         return cause == effect and first - began <= (BACKLOGS_TOGETHER if cause in BACKLOGS else TOGETHER)
 

@@ -16,6 +16,7 @@ class Peers:
     deployments: dict[str, dict[str, Deployment]]  # by host and app, with this host's own
     inventory: Collection[str]
     complete: bool  # no host of the play is still to be inspected
+    same_heartbeat: Collection[str] = ()  # the hosts with this one's heartbeat URL, and itself
 
     def schedulers_of(self, resolved: ResolvedApp) -> list[str]:
         """The hosts that run the app's scheduler, if this one does."""

@@ -137,7 +137,9 @@ def manifest_of(resolved: ResolvedApp, kept: Mapping[str, DesiredState], setting
         "time_limit": settings.inspect_timeout,
         "metrics_dir": settings.metrics_dir,
         "alert_url": settings.alert_url,
+        "alert_format": settings.alert_format,
         "heartbeat_url": settings.heartbeat_url,
+        "proxy": settings.proxy,
         "untimed_jobs": _has_untimed_jobs(resolved),
         "elsewhere": {},
     }

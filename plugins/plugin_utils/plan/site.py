@@ -16,7 +16,7 @@ from ...module_utils.plan import planning
 from ...module_utils.plan.pending import Pending
 from ...module_utils.plan.plan import Plan, plan_of
 from ...module_utils.rules.checks import WHOLE_HOST, check_flow
-from ...module_utils.rules.fleet_rules import FLEET
+from ...module_utils.rules.fleet_rules import FLEET, HEARTBEAT
 from ...module_utils.rules.host_rules import Host
 from ...module_utils.rules.queue_rules import Flow
 from ...module_utils.rules.resolve import ResolvedApp, WorkerPool
@@ -74,6 +74,7 @@ class Site:
         found = [*self.plan.findings, *FLEET.check(schedulers, WHOLE_HOST)]
         for resolved in self.apps:
             name = resolved.app["name"]
+            found += HEARTBEAT.check(sorted(peers.same_heartbeat), resolved.scope)
             others = self.elsewhere[name] = peers.polled_for(resolved, installed.get(name))
             polled = {queue for queues in others.values() for queue in queues} if peers.complete else None
             found += check_flow(Flow(resolved, polled, installed[name]["app"] if name in installed else None))

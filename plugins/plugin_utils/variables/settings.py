@@ -13,6 +13,7 @@ from typing import Any
 from ...module_utils.model import paths, quoting
 from ...module_utils.model.app import App
 from ...module_utils.model.errors import BadValue, StokerError
+from ...module_utils.model.manifest import AlertFormat
 from ...module_utils.model.program import LARAVEL_MEMORY
 from ...module_utils.rules.checks import ignore_problem, normal_ignore
 from . import controls, options
@@ -43,7 +44,10 @@ class Settings:
     memory_reserve: int | None
     metrics_dir: str | None
     alert_url: str | None
+    alert_format: AlertFormat
+    alert_test: bool
     heartbeat_url: str | None
+    proxy: str | None
 
 
 def variable_specs() -> dict[str, options.Spec]:
@@ -57,6 +61,8 @@ def read_settings(variables: Mapping[str, Any]) -> Settings:
     reader = Reader(REFINEMENTS)
     read = {key.removeprefix(PREFIX): value for key, value in reader.mapping(variables, variable_specs()).items()}
     apps = [_complete(app, reader) for app in read["apps"] or []]
+    if read["alert_test"] and not read["alert_url"] and f"{PREFIX}alert_url" not in reader.bad_keys:
+        reader.problems.append(f"{PREFIX}alert_test needs {PREFIX}alert_url, the webhook that gets the message.")
     refuse([*reader.problems, *_conflicts(apps, reader.bad_keys)])
     return Settings(**{**read, "apps": apps})
 
@@ -265,6 +271,16 @@ def _url(value: str) -> str:
     raise BadValue("must be a URL that starts with https:// or http://, with no space or accent in it.")
 
 
+def _proxy(value: str) -> str:
+    with contextlib.suppress(BadValue):
+        if re.fullmatch(r"http://[^/?#]+/?", _url(value)):
+            return value
+    raise BadValue(
+        "must be http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, also for https:// URLs. "
+        "Percent-encode any /, ? or # in the password."
+    )
+
+
 def _ignored(given: list[str]) -> list[str]:
     ids = list(map(normal_ignore, given))
     for problem in filter(None, map(ignore_problem, ids)):
@@ -297,6 +313,8 @@ REFINEMENTS: dict[str, Refine] = {
     "ignore": _ignored,
     **dict.fromkeys(("memory", "log_backups", "prune_failed", "prune_batches", "max_queue_size"), _at_least(1)),
     **dict.fromkeys((f"{PREFIX}alert_url", f"{PREFIX}heartbeat_url"), _url),
+    f"{PREFIX}alert_format": AlertFormat,
+    f"{PREFIX}proxy": _proxy,
     f"{PREFIX}inspect_timeout": _at_least(1),
     f"{PREFIX}margin": lambda seconds: max(1, seconds),  # a timeout equal to retry_after runs a job twice
 }

@@ -15,7 +15,13 @@ from .settings import refuse
 _UNDEFINED = re.compile(r"'(\w+)' is undefined")
 _ONE_EXPRESSION = re.compile(r"\s*\{\{[^{}]*\}\}\s*")
 _VARIABLE_NAME = re.compile(r"[a-z]+(_[a-z0-9]+)+")
-SECRET_KEYS = ("environment", "php_ini", "queue_workers_alert_url", "queue_workers_heartbeat_url")
+SECRET_KEYS = (
+    "environment",
+    "php_ini",
+    "queue_workers_alert_url",
+    "queue_workers_heartbeat_url",
+    "queue_workers_proxy",
+)
 
 Templater = Callable[[Any], Any]
 

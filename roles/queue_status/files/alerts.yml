@@ -5,13 +5,30 @@ groups:
     rules:
       - alert: LaravelQueueUnhealthy
         # A worker that finishes a long job after a deploy is on the old release for a while.
-        expr: laravel_queue_finding{severity="error", id!="old-release"} == 1
+        expr: laravel_queue_finding{severity="error", id!~"old-release|class-failing"} == 1
         for: 5m
         labels:
           severity: critical
         annotations:
           summary: "{{ $labels.where }} on {{ $labels.instance }}: {{ $labels.id }}"
           description: The status playbook tells the cause and the fix.
+
+      - alert: LaravelQueueClassFailing
+        expr: max by (app, job_class) (laravel_queue_class_failing) == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.app }}: {{ $labels.job_class }} keeps failing"
+          description: The status playbook names the exception and the release.
+
+      - alert: LaravelQueueAttemptsCutShort
+        expr: sum by (app, job_class) (increase(laravel_queue_class_attempts_total{outcome=~"timed-out|died"}[15m])) > 2
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.app }}: attempts of {{ $labels.job_class }} time out or die"
+          description: The jobs playbook shows them.
 
       - alert: LaravelQueueOldRelease
         expr: laravel_queue_finding{id="old-release"} == 1
@@ -55,4 +72,4 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.app }} on {{ $labels.instance }} is no longer checked"
-          description: Its metrics are old. See that cron runs, and `journalctl -t queue-workers-metrics`.
+          description: Its metrics are old. Run the status playbook, and see `journalctl -u queue-workers-watchdog`.

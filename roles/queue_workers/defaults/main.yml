@@ -12,3 +12,6 @@ queue_workers_only: []
 # queue_workers_metrics_dir:
 # queue_workers_alert_url:
 # queue_workers_heartbeat_url:
+queue_workers_alert_format: auto
+queue_workers_alert_test: false
+# queue_workers_proxy:

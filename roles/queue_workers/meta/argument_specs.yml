@@ -296,9 +296,19 @@ argument_specs:
         type: path
       queue_workers_alert_url:
         description:
-          - A webhook of Slack, Mattermost or Discord. It is never printed.
+          - A webhook of Slack, Mattermost, Discord, Teams or Google Chat, or one that takes JSON. It is never printed.
           - The server posts one message when one of the listed apps has a fault, and one when that is over.
         type: str
+      queue_workers_alert_format:
+        description: The body of an alert. C(auto) goes by the URL, and C(slack) is also Mattermost's.
+        type: str
+        choices: [auto, slack, discord, teams, google_chat, json]
+      queue_workers_alert_test:
+        description: Have the server send a test message at the end of C(site), which fails if it does not get through.
+        type: bool
       queue_workers_heartbeat_url:
-        description: A URL that the server requests each minute while the listed apps are healthy. It is never printed.
+        description: A URL that the server requests each minute while the listed apps are healthy, one for each host. It is never printed.
+        type: str
+      queue_workers_proxy:
+        description: An HTTP proxy for alerts and the heartbeat, such as C(http://proxy.internal:3128). It may hold a login, and is never printed.
         type: str

@@ -33,3 +33,8 @@
   stoker.laravel._roll_out:
   register: queue_workers_result
   tags: [queue_workers_programs, queue_workers_rollout]
+
+- name: Send a test message
+  stoker.laravel._test_alert:
+  when: queue_workers_alert_test | default(false, true) | bool
+  tags: [queue_workers_alert_test]

@@ -40,4 +40,4 @@ def test_the_manifest_has_every_key_that_is_read():
         ("daemon", "off", 1),
         ("worker", "running", 3),
     ]
-    assert "s3cret" not in str(without_secrets(manifest))
+    assert "s3cret" not in str(without_secrets({**manifest, "proxy": "http://me:s3cret@proxy"}))

@@ -19,7 +19,7 @@ from plugins.module_utils.rules import (
     worker_rules,
 )
 from plugins.module_utils.rules.checks import check_app, check_host
-from plugins.module_utils.rules.fleet_rules import FLEET
+from plugins.module_utils.rules.fleet_rules import FLEET, HEARTBEAT
 from plugins.module_utils.rules.queue_rules import MEASUREMENTS
 from plugins.module_utils.rules.register import RULES
 from plugins.module_utils.rules.resolve import resolve
@@ -35,7 +35,7 @@ TABLED = [
     horizon_rules.HORIZON,
     host_rules.HOSTS,
 ]
-DOCUMENTED = [*TABLED, schedule.SCHEDULE, FLEET, queue_rules.QUEUES, MEASUREMENTS, host_rules.UNLISTED]
+DOCUMENTED = [*TABLED, schedule.SCHEDULE, FLEET, HEARTBEAT, queue_rules.QUEUES, MEASUREMENTS, host_rules.UNLISTED]
 PAGE = Path(__file__).parents[4] / "docs/findings.md"
 
 RELEASE = "/srv/shop/releases/2"

@@ -75,7 +75,7 @@ tests:
           - exp_labels: {instance: web1, app: shop, severity: critical}
             exp_annotations:
               summary: shop on web1 is no longer checked
-              description: Its metrics are old. See that cron runs, and `journalctl -t queue-workers-metrics`.
+              description: Its metrics are old. Run the status playbook, and see `journalctl -u queue-workers-watchdog`.
       - {eval_time: 11h, alertname: LaravelQueueStoppedOnPurpose}
       - eval_time: 13h
         alertname: LaravelQueueStoppedOnPurpose

@@ -1,6 +1,7 @@
 """When a message is sent, and what it says."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -83,14 +84,60 @@ def test_thirty_programs_are_one_paragraph_after_their_cause():
     assert ("PROBLEM on web1: shop" in text, text.count("[process-down]"), "and 21 more" in text) == (True, 1, True)
 
 
-def test_an_apps_text_stays_text():
-    message = fault_message(
-        "web1", [fault("w", "```\n@here <!channel> <@1> hunter2 " + "x" * 5000, f"r{n}") for n in range(9)], ["hunter2"]
-    )
-    inside = message["text"].removeprefix("```\n").removesuffix("\n```")
-    assert [word for word in ("`", "@", "<", "hunter2") if word in inside] == []
-    assert message["content"] == message["text"]
-    assert len(message["content"]) <= 2000
+def failing(number):
+    what = f"App\\Jobs\\Job{number} keeps failing: 3 of its last 3 jobs were given up. "
+    what += f"The last attempt failed with Error{number}: {'x' * 300}."
+    found = fault("shop", what, "class-failing")
+    return replace(found, harm=f"It began in releases/{number % 2}.", names=(f"App\\Jobs\\Job{number}",))
+
+
+def test_each_failing_class_is_named_with_its_exception_and_release():
+    paragraphs = fault_message("web1", list(map(failing, range(6))), [])["text"].split("\n\n")[1:]
+    for number in range(6):
+        assert re.search(rf"Job{number} .* Error{number}: (.|\n)*releases/{number % 2}", paragraphs[number % 2])
+
+
+def test_many_failing_classes_crowd_out_no_other_fault():
+    text = fault_message("web1", [*map(failing, range(100)), fault("shop-worker")], [])["text"]
+    assert ("[process-down]" in text, "Also: App" in text, len(text) <= 1900) == (True, True, True)
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "delay", "is_news"),
+    [
+        ("class-failing  A", "class-failing  B", 15, True),
+        ("class-failing  A", "jobs-failing  q", 60, False),
+        ("class-failing  A", "process-down w", 15, True),
+        ("jobs-failing  q", "class-failing  A", 15, True),
+        ("service-down", "class-failing  A", 15, True),
+        ("store-unwritable", "class-failing  A", 900, False),
+        ("store-unwritable", "polls-failing w", 900, False),
+        ("store-unreachable", "evidence-missing", 900, False),
+        ("store-unreachable", "check-failed", 60, False),
+        ("store-unreachable", "records-full", 15, True),
+        ("store-unreachable", "manifest-damaged", 15, True),
+        ("polls-failing w", "store-unwritable", 60, False),
+        ("polls-failing w", "process-down w", 60, False),
+        ("polls-failing w", "process-down other", 60, True),
+        ("disk-full", "history-unwritable", 60, False),
+        ("disk-full", "class-failing  A", 900, True),
+        ("records-full", "evidence-missing", 60, False),
+        ("check-failed", "process-down w", 15, True),
+        ("evidence-missing", "store-unreachable", 15, True),
+    ],
+)
+def test_what_is_news_while_another_fault_lasts(first, later, delay, is_news):
+    states = {"a": AlertState()}
+    times = range(0, delay + 60, ROUND)
+    told = [decide(states, {"a": {first, later} if now >= delay else {first}}, now).broken for now in times]
+    assert told.count(["a"]) == 1 + is_news
+
+
+def test_a_class_that_still_fails_after_an_outage_is_told():
+    states, faults = {"a": AlertState()}, [{"store-unwritable"}] * 5 + [{"store-unwritable", "class-failing  A"}] * 5
+    faults += [{"class-failing  A"}] * 20
+    told = [decide(states, {"a": each}, step * ROUND).broken for step, each in enumerate(faults)]
+    assert (told[:10].count(["a"]), told[10:].count(["a"])) == (1, 1)
 
 
 @pytest.mark.parametrize(

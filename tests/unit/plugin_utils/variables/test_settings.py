@@ -169,3 +169,18 @@ def test_many_bad_keys_give_a_bounded_refusal(where):
 )
 def test_a_misplaced_secret_is_not_shown(apps):
     assert "s3cret" not in refusal(apps)
+
+
+@pytest.mark.parametrize(
+    ("variables", "words"),
+    [
+        ({"proxy": "me:s3cret@proxy:3128"}, "proxy must be http://HOST:PORT"),
+        ({"proxy": "https://me:s3cret@proxy:3128"}, "proxy must be http://HOST:PORT"),
+        ({"proxy": "http://me:1/s3cret@proxy:3128"}, "Percent-encode"),
+        ({"alert_format": "https://chat/s3cret"}, "must be one of auto, slack, discord, teams, google_chat, json"),
+        ({"alert_test": "true"}, "alert_test needs queue_workers_alert_url"),
+    ],
+)
+def test_bad_settings_of_alerts_are_refused_without_their_secrets(variables, words):
+    text = refusal([], **{f"queue_workers_{name}": value for name, value in variables.items()})
+    assert (words in text, "s3cret" in text) == (True, False)
