@@ -11,6 +11,6 @@
       and ansible_play_hosts_all | map('extract', hostvars) | map('list') | flatten | select('match', apps_variable) | list == []
     )
   vars:
-    apps_variable: ^queue_(workers|restart|status|control|failed_jobs|uninstall)_apps$
+    apps_variable: ^queue_(workers|restart|status|control|jobs|failed_jobs|uninstall)_apps$
   any_errors_fatal: true
   tags: [always]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ..module_utils.plan.failed_jobs import Found, Tally, once_each
+from ..module_utils.plan.failed_jobs import Found, Tally, first_releases, once_each
 from ..plugin_utils.action import Action
 from ..plugin_utils.output import report
 from ..plugin_utils.output.report import Result
 from ..plugin_utils.plan import failed_jobs
-from ..plugin_utils.plan.failed_jobs import PAST, ROLE, Order, jobs
+from ..plugin_utils.plan.failed_jobs import PAST, ROLE, Order, jobs, read_order
 from ..plugin_utils.server import Call
 
 
@@ -15,15 +15,18 @@ class ActionModule(Action):
     compares_hosts = True
 
     def act(self) -> Result:
-        order, searches = Order(**self.role_settings(ROLE)), self.registered(f"{ROLE}_search")
-        stores = once_each([found for search in searches.values() for found in search.get("found", [])])
+        order, searches = read_order(self.role_settings(ROLE)), self.registered(f"{ROLE}_search")
+        seen = [found for search in searches.values() for found in search.get("found", [])]
+        stores = once_each(seen)
         failed_jobs.check(order, stores, self._task.check_mode)
         own = [found for found in stores if found["host"] == self.host]
-        return {**self._act_on(order, own), "matched": {found["app"]: found["count"] for found in own}}
+        result = self._act_on(order, own, first_releases(seen))
+        result["report"] += failed_jobs.hints(stores) if own else []
+        return {**result, "matched": {found["app"]: found["count"] for found in own}}
 
-    def _act_on(self, order: Order, own: list[Found]) -> Result:
+    def _act_on(self, order: Order, own: list[Found], releases: dict[str, str]) -> Result:
         if order.action == "list":
-            return report.task_result([line for found in own for line in failed_jobs.listing(found)])
+            return report.task_result([line for found in own for line in failed_jobs.listing(found, releases)])
         busy = [found for found in own if found["count"]]
         if self._task.check_mode or not busy:
             verb = f"would {order.action}" if self._task.check_mode else PAST[order.action]

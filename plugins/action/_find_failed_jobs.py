@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..plugin_utils.action import Action
 from ..plugin_utils.output.report import Result
-from ..plugin_utils.plan.failed_jobs import ROLE, Order
+from ..plugin_utils.plan.failed_jobs import ROLE, read_order
 from ..plugin_utils.server import Call
 
 
@@ -12,7 +12,7 @@ class ActionModule(Action):
     compares_hosts = True
 
     def act(self) -> Result:
-        order = Order(**self.role_settings(ROLE))
+        order = read_order(self.role_settings(ROLE))
         limit = order.limit * (order.action == "list")
         stores = self.call(Call.FIND_FAILED_JOBS, self.target(order.apps), order.filter, limit, order.timeout)
         return {"changed": False, "found": [{**found, "host": self.host} for found in stores]}

@@ -24,6 +24,7 @@ class Call(TextEnum):
     CONTROL = "operations.control:begin"
     STATUS = "operations.status:status"
     LOGS = "operations.logs:tails"
+    JOBS = "operations.jobs:search"
     FIND_FAILED_JOBS = "operations.failed_jobs:find"
     CHANGE_FAILED_JOBS = "operations.failed_jobs:change"
     TEST_ALERT = "watchdog.trial:send_test"

@@ -63,7 +63,9 @@ def test_the_example_inventory_validates():
 @each_page
 def test_variables_playbooks_and_roles_exist(page):
     variables = set(
-        re.findall(r"\bqueue_(?:workers|restart|status|audit|control|failed_jobs|uninstall)\w*[a-z]\b", PAGES[page])
+        re.findall(
+            r"\bqueue_(?:workers|restart|status|audit|control|jobs|failed_jobs|uninstall)\w*[a-z]\b", PAGES[page]
+        )
     )
     assert variables - known_names() == set()
     parts = {path.stem for pattern in ("playbooks/*.yml", "roles/*", "plugins/filter/*") for path in ROOT.glob(pattern)}

@@ -7,6 +7,7 @@ from typing import TypedDict
 
 from ..model.enums import TextEnum
 from ..model.errors import StokerError
+from ..model.search import criteria, refuse_several_classes
 from ..rules.resolve import ResolvedApp
 
 
@@ -17,21 +18,45 @@ class FailedJobsVerb(TextEnum):
 
 
 class Filter(TypedDict, total=False):
-    """What is None or left out matches everything."""
+    """As it was typed. What is None or left out matches everything."""
 
     ids: list[str] | None
+    job: str | None  # a class
     queue: str | None
-    hours: int | None
+    since: str | None
+    hours: int | None  # the least age
+
+
+class ExactFilter(TypedDict):
+    """As the app is asked. Its times are on the wall clock, so a change takes the jobs that were counted."""
+
+    ids: list[str] | None
+    job: str | None
+    queue: str | None
+    after: int | None
+    before: int | None
     queue_keys: list[tuple[str, str]] | None  # connection and queue; they follow from the target
 
 
 class FailedJob(TypedDict):
     id: str
-    failed_at: str
+    uuid: str
+    time: int
     connection: str
     queue: str
     job: str
+    exception: str  # its first line
+
+
+class Group(TypedDict):
+    """The failed jobs with one class and one class of exception."""
+
+    job: str
     exception: str
+    count: int
+    first: int
+    last: int
+    uuid: str  # of the first
 
 
 class Found(TypedDict):
@@ -39,13 +64,18 @@ class Found(TypedDict):
 
     host: str
     app: str
-    filter: Filter
+    filter: ExactFilter
     store: str  # equal wherever the same jobs are seen
     kept: bool
     last: int
     count: int
     ids: list[str]  # those of the filter's that exist
     jobs: list[FailedJob]
+    groups: list[Group]  # the largest
+    read: int  # the newest jobs, from which the groups were made; fewer than `count` if time ran out
+    began: dict[str, tuple[float, str]]  # by a group's uuid: when and in which release it first went wrong on this host
+    classes: list[str]  # that have the filter's name
+    similar: str | None  # if none has, one that may have been meant
 
 
 class Tally(TypedDict):
@@ -53,6 +83,19 @@ class Tally(TypedDict):
     refused: int
     left: int
     causes: list[str]
+
+
+def exact(wanted: Filter, now: float, prefix: str = "") -> ExactFilter:
+    """`prefix` goes before an option's name in an error."""
+    read, hours = criteria({"job": wanted.get("job"), "since": wanted.get("since")}, now, prefix), wanted.get("hours")
+    return {
+        "ids": wanted.get("ids"),
+        "job": read.job,
+        "queue": wanted.get("queue"),
+        "after": None if read.since is None else int(read.since),
+        "before": None if hours is None else max(0, int(now) - 3600 * hours),
+        "queue_keys": None,
+    }
 
 
 def queue_keys_of(resolved: ResolvedApp, programs: list[str]) -> list[tuple[str, str]]:
@@ -85,7 +128,14 @@ def once_each(found: list[Found]) -> list[Found]:
     return list(first.values())
 
 
-def refuse_unclear_ids(ids: list[str], stores: list[Found], changing: bool) -> None:
+def first_releases(found: list[Found]) -> dict[str, str]:
+    """By uuid, from the histories of all hosts."""
+    known = sorted((when, uuid, release) for each in found for uuid, (when, release) in each["began"].items())
+    return {uuid: release for _, uuid, release in reversed(known)}
+
+
+def refuse_unclear(ids: list[str], stores: list[Found], changing: bool) -> None:
+    refuse_several_classes(job for each in stores for job in each["classes"])
     holders = Counter(job for job, _ in {(job, each["store"]) for each in stores for job in each["ids"]})
     if unknown := [job for job in ids if job not in holders]:
         apps = ", ".join(dict.fromkeys(each["app"] for each in stores))

@@ -101,7 +101,8 @@ class Recorder:
         self.publish()
 
     def _write(self, attempts: list[Attempt]) -> None:
-        self.history = self.history or self._open()
+        if not self.history or not os.path.exists(paths.history_file(self.name)):  # an operator may move it away
+            self.history = self._open()
         self.tallies.history["error"] = None
         self.history.save(attempts, self.tallies, self.progress, self.manifest["app"]["history_max_size"])
         saved_state.discard(self.name, Topic.FIGURES)

@@ -1,60 +1,5 @@
 <?php
-// Finds, retries or deletes the failed jobs that the request's filter matches. It follows config.php and failer.php.
-
-function stoker_failed_cutoff(array $filter)
-{
-    return Illuminate\Support\Carbon::now()->subHours($filter['hours']);
-}
-
-function stoker_failed_query(array $filter)
-{
-    $query = stoker_failed_table();
-    if ($filter['ids'] !== null) {
-        // MySQL would take '5x' for 5.
-        $query->whereIn(stoker_failed_key(), stoker_failed_key() === 'id' ? preg_grep('/^[1-9]\d{0,17}$/', $filter['ids']) : $filter['ids']);
-    }
-    if ($filter['queue'] !== null) {
-        $query->where('queue', $filter['queue']);
-    }
-    if ($filter['hours'] !== null) {
-        $query->where('failed_at', '<', stoker_failed_cutoff($filter));
-    }
-    if ($filter['queue_keys'] !== null) {
-        $query->where(function ($any) use ($filter) {
-            foreach ($filter['queue_keys'] as $place) {
-                $any->orWhere(function ($both) use ($place) {
-                    $both->where('connection', $place[0])->where('queue', $place[1]);
-                });
-            }
-        });
-    }
-
-    return $query;
-}
-
-// The same filter, for a store that can only give all of its jobs.
-function stoker_failed_collection(array $filter)
-{
-    return collect(app('queue.failer')->all())->map(function ($job) {
-        return (object) $job;
-    })->filter(function ($job) use ($filter) {
-        return ($filter['ids'] === null || in_array((string) $job->id, $filter['ids'], true))
-            && ($filter['queue'] === null || $job->queue === $filter['queue'])
-            && ($filter['hours'] === null || stoker_failed_cutoff($filter)->gt($job->failed_at))
-            && ($filter['queue_keys'] === null || in_array([$job->connection, $job->queue], $filter['queue_keys'], true));
-    })->values();
-}
-
-// Oldest first. A job that is retried and fails again gets a row after $last, so no run takes it twice.
-function stoker_failed_ids(array $filter, $last)
-{
-    $key = stoker_failed_key();
-    $ids = $key
-        ? stoker_failed_query($filter)->where('id', '<=', $last)->orderBy('id')->pluck($key)
-        : stoker_failed_collection($filter)->reverse()->pluck('id');
-
-    return array_map('strval', $ids->all());
-}
+// Finds, retries or deletes the failed jobs that the request's filter matches. It follows config.php and failed_rows.php.
 
 // Equal on hosts that share the store.
 function stoker_failed_store()
@@ -70,46 +15,67 @@ function stoker_failed_store()
     return substr(hash('sha256', json_encode($where)), 0, 16);
 }
 
-// A payload holds the job's data, so only its class is told. Any producer may have written it.
-function stoker_failed_class($payload)
+// By class and exception. Jobs come newest first, and one that would begin group 1001 is in none.
+function stoker_failed_group(array &$groups, array $job)
 {
-    $payload = (array) json_decode((string) $payload, true);
-    $names = [$payload['displayName'] ?? null, $payload['data']['commandName'] ?? null, $payload['job'] ?? null];
-
-    return substr((string) current(array_filter($names, 'is_string')), 0, 500);
+    $exception = preg_match('/^[\w\\\\\x80-\xff]{1,200}(?=: | in |@|$)/', $job['exception'], $class) ? $class[0] : '';
+    $key = "$job[job] $exception";
+    if (isset($groups[$key]) || count($groups) < 1000) {
+        $group = $groups[$key] ?? ['job' => $job['job'], 'exception' => $exception, 'count' => 0, 'first' => INF, 'last' => 0];
+        if ($job['time'] <= $group['first']) {
+            [$group['first'], $group['uuid']] = [$job['time'], $job['uuid']];
+        }
+        $groups[$key] = ['count' => $group['count'] + 1, 'last' => max($group['last'], $job['time'])] + $group;
+    }
 }
 
-function stoker_failed_row($job)
+// Only a class or ids need every row. Otherwise a table counts for itself, and the groups get a tenth of the time.
+function stoker_failed_find(array $filter, $limit, $seconds)
 {
-    return [
-        'id' => (string) $job->{stoker_failed_key() ?: 'id'},
-        'failed_at' => (string) $job->failed_at,
-        'connection' => (string) $job->connection,
-        'queue' => (string) $job->queue,
-        'job' => stoker_failed_class($job->payload),
-        'exception' => substr((string) strtok((string) $job->exception, "\n"), 0, 4000),
-    ];
-}
-
-function stoker_failed_find(array $filter, $limit)
-{
-    if (stoker_failed_key()) {
-        $last = (int) stoker_failed_table()->max('id');
-        $count = stoker_failed_query($filter)->count();
-        $jobs = stoker_failed_query($filter)->orderByDesc('id')->take($limit)->cursor();
-    } else {
-        $jobs = stoker_failed_collection($filter);
-        [$last, $count, $jobs] = [0, $jobs->count(), $jobs->take($limit)];
+    $last = stoker_failed_key() ? (int) stoker_failed_table()->max('id') : 0;
+    $readsAll = ! stoker_failed_key() || $filter['job'] !== null || $filter['ids'] !== null;
+    $deadline = $readsAll ? INF : microtime(true) + $seconds / 10;
+    [$read, $ids, $jobs, $groups, $classes] = [0, [], [], [], [[], []]];
+    foreach ($readsAll || $limit ? stoker_failed_jobs($filter, $last, true) : [] as $job) {
+        $matches = (int) stoker_failed_is_class($filter['job'], $job['job']);
+        if ($filter['job'] !== null && count($classes[$matches]) < 1000) {
+            $classes[$matches][$job['job']] = $job['job'];
+        }
+        if ($matches) {
+            $read++ < $limit && $jobs[] = $job;
+            $filter['ids'] === null || $ids[] = $job['id'];
+            $limit && stoker_failed_group($groups, $job);
+        }
+        if ($read >= $limit && microtime(true) > $deadline) {
+            break;
+        }
     }
 
     return [
         'store' => stoker_failed_store(),
         'kept' => stoker_keeps_failed_jobs(),
         'last' => $last,
-        'count' => $count,
-        'ids' => $filter['ids'] === null ? [] : stoker_failed_ids($filter, $last),
-        'jobs' => $jobs->map('stoker_failed_row')->values()->all(),
+        'count' => $readsAll ? $read : stoker_failed_query($filter)->where('id', '<=', $last)->count(),
+        'read' => $read,
+        'ids' => $ids,
+        'jobs' => $jobs,
+        'groups' => collect($groups)->sortByDesc('count')->take(max(20, $limit))->values()->all(),
+        'classes' => array_values($classes[1]),
+        'other_classes' => array_values($classes[0]),
     ];
+}
+
+// Oldest first, in lists of $size. Each other job gives an empty list, so that the caller can look at the time.
+function stoker_failed_chunks(array $filter, $last, $size)
+{
+    $ids = [];
+    foreach (stoker_failed_jobs($filter, $last, false) as $job) {
+        stoker_failed_is_class($filter['job'], $job['job']) && $ids[] = $job['id'];
+        yield count($ids) === $size ? array_splice($ids, 0) : [];
+    }
+    if ($ids) {
+        yield $ids;
+    }
 }
 
 function stoker_failed_retry(array $ids)
@@ -140,20 +106,18 @@ function stoker_failed_delete(array $ids)
 function stoker_failed_change(array $request)
 {
     $deadline = microtime(true) + $request['seconds'];
-    $ids = stoker_failed_ids($request['filter'], $request['last']);
-    $outcome = ['done' => 0, 'refused' => 0, 'left' => count($ids), 'causes' => []];
+    $outcome = ['done' => 0, 'refused' => 0, 'left' => 0, 'causes' => []];
     $retry = $request['action'] === 'retry';
-    foreach (array_chunk($ids, $retry ? 1 : 500) as $chunk) {
+    foreach (stoker_failed_chunks($request['filter'], $request['last'], $retry ? 1 : 500) as $chunk) {
         if (microtime(true) > $deadline) {
-            break;
+            return ['left' => max(0, $request['count'] - $outcome['done'] - $outcome['refused'])] + $outcome;
         }
         try {
-            $outcome['done'] += $retry ? stoker_failed_retry($chunk) : stoker_failed_delete($chunk);
+            $chunk && $outcome['done'] += $retry ? stoker_failed_retry($chunk) : stoker_failed_delete($chunk);
         } catch (Throwable $error) {
             $outcome['refused'] += count($chunk);
             $outcome['causes'] = array_slice(array_merge($outcome['causes'], ["$chunk[0]: ".stoker_cause($error)]), 0, 5);
         }
-        $outcome['left'] -= count($chunk);
     }
 
     return $outcome;
@@ -161,5 +125,5 @@ function stoker_failed_change(array $request)
 
 $stoker_asked = stoker_request();
 stoker_say($stoker_asked['action'] === 'find'
-    ? ['found' => stoker_failed_find($stoker_asked['filter'], $stoker_asked['limit'])]
+    ? ['found' => stoker_failed_find($stoker_asked['filter'], $stoker_asked['limit'], $stoker_asked['seconds'])]
     : ['outcome' => stoker_failed_change($stoker_asked)]);

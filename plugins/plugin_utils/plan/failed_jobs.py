@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import posixpath
+import time
 from dataclasses import dataclass
+from typing import Any
 
 from ...module_utils.model.errors import StokerError
-from ...module_utils.plan.failed_jobs import Filter, Found, Tally, refuse_unclear_ids
+from ...module_utils.model.search import utc
+from ...module_utils.plan.failed_jobs import Filter, Found, Tally, exact, refuse_unclear
 from ..output.table import table
 from ..variables.settings import refuse
 
@@ -23,7 +27,9 @@ class Order:
     apps: object
     action: str
     ids: list[str]
+    job: str | None
     queue: str | None
+    since: str | None
     hours: int | None
     confirm: str | None
     limit: int
@@ -31,8 +37,8 @@ class Order:
 
     def __post_init__(self) -> None:
         problems = {
-            f"{ROLE}_action {self.action} needs {ROLE}_ids (some ids, or {ALL}) or {ROLE}_queue.": (
-                self.action in ("retry", "forget") and not self.ids and not self.queue
+            f"{ROLE}_action {self.action} needs {ROLE}_ids (some ids, or {ALL}), or its _class, _queue or _since.": (
+                self.action in ("retry", "forget") and not (self.ids or self.job or self.queue or self.since)
             ),
             f"{ROLE}_action prune needs {ROLE}_hours, the age above which a failed job is deleted.": (
                 self.action == "prune" and self.hours is None
@@ -43,6 +49,7 @@ class Order:
             f"{ROLE}_timeout must be 1 or more.": not self.timeout,
         }
         refuse([problem for problem, applies in problems.items() if applies])
+        exact(self.filter, time.time(), f"{ROLE}_")
 
     @property
     def named(self) -> list[str] | None:
@@ -50,12 +57,16 @@ class Order:
 
     @property
     def filter(self) -> Filter:
-        return {"ids": self.named, "queue": self.queue, "hours": self.hours}
+        return {"ids": self.named, "job": self.job, "queue": self.queue, "since": self.since, "hours": self.hours}
+
+
+def read_order(settings: dict[str, Any]) -> Order:
+    return Order(**{"job" if key == "class" else key: value for key, value in settings.items()})
 
 
 def check(order: Order, stores: list[Found], dry_run: bool) -> None:
     """Refuse on every host, before any of them acts."""
-    refuse_unclear_ids(order.named or [], stores, changing=order.action != "list")
+    refuse_unclear(order.named or [], stores, changing=order.action != "list")
     total = sum(each["count"] for each in stores)
     if total and not order.named and order.action not in ("list", order.confirm) and not dry_run:
         counts = ", ".join(f"{each['app']} on {each['host']}: {each['count']}" for each in stores)
@@ -69,15 +80,44 @@ def jobs(count: int) -> str:
     return f"{count} failed job{'s' * (count != 1)}"
 
 
-def listing(found: Found) -> list[str]:
+def listing(found: Found, releases: dict[str, str]) -> list[str]:
+    """`releases` are by uuid."""
     if not found["kept"]:
         return [f"{found['app']}: failed jobs are not kept. Set a driver under failed in config/queue.php."]
     shown = f"; the newest {len(found['jobs'])}" if len(found["jobs"]) < found["count"] else ""
     rows = [
-        [job["id"], job["failed_at"], f"{job['connection']}:{job['queue']}", job["job"], job["exception"]]
+        [job["id"], utc(job["time"]), f"{job['connection']}:{job['queue']}", job["job"], job["exception"]]
         for job in found["jobs"]
     ]
-    return [f"{found['app']}: {jobs(found['count'])}{shown}", *table(("ID", "FAILED", "QUEUE", "JOB", "ERROR"), rows)]
+    newest = table(("ID", "FAILED (UTC)", "QUEUE", "JOB", "ERROR"), rows)
+    return [
+        f"{found['app']}: {jobs(found['count'])}{shown}",
+        *([*_groups(found, releases), "", *newest] if rows else []),
+    ]
+
+
+def _groups(found: Found, releases: dict[str, str]) -> list[str]:
+    rows = [
+        [
+            *(each["count"], each["job"] or None, each["exception"] or None, utc(each["first"]), utc(each["last"])),
+            posixpath.basename(releases.get(each["uuid"], "")) or "not known",
+        ]
+        for each in found["groups"]
+    ]
+    lines = table(("COUNT", "JOB", "EXCEPTION", "FIRST (UTC)", "LAST (UTC)", "BEGAN IN RELEASE"), rows)
+    if others := found["read"] - sum(each["count"] for each in found["groups"]):
+        lines.append(f"Other groups have {jobs(others)}.")
+    if found["read"] < found["count"]:
+        lines.append(f"These count only the newest {found['read']}. Set {ROLE}_since, or raise {ROLE}_timeout.")
+    if any(each["uuid"] not in releases for each in found["groups"]):
+        lines.append("A release is not known if no host of this run has the group's first job in its history.")
+    return lines
+
+
+def hints(stores: list[Found]) -> list[str]:
+    similar = sorted({each["similar"] for each in stores if each["similar"]})
+    is_unknown = similar and not any(each["classes"] for each in stores)
+    return [f"No failed job has that class. Did you mean {' or '.join(similar)}?"] if is_unknown else []
 
 
 def shortfalls(app: str, order: Order, tally: Tally) -> list[str]:

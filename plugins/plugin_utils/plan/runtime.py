@@ -15,7 +15,7 @@ SCRIPTS = {
     "config": ("config",),
     "inspection": INSPECTION,
     "health": (*INSPECTION, "failer", "queues"),
-    "failed_jobs": ("config", "failer", "failed_jobs"),
+    "failed_jobs": ("config", "failer", "failed_rows", "failed_jobs"),
 }
 SOURCE = ROOT / "plugins/module_utils"
 GUARD = ROOT / "roles/queue_workers/files/guard"

@@ -42,6 +42,7 @@ final class Ending
         $done = explode(' ', $record->done);
         $failure = $record->notes['failure'][3] ?? null;
         $ending = ['given_up' => $failure !== null || in_array(Attempt::FAILED, $done, true)];
+        $ending['time'] = round(min(microtime(true), $died + 1), 3); // Its next attempt may end before it is closed.
         $seconds = max(0, round(Clock::now() - ($record->attempt['began'] ?? Clock::now()) - (time() - $died)));
         if ($wasKilled || in_array(Attempt::TIMEOUT, $done, true)) {
             return ['outcome' => Outcome::TIMED_OUT, 'seconds' => $seconds] + $ending + History::cause('', '');

@@ -133,3 +133,11 @@ def test_the_figures_of_format_2_are_migrated_whole(start):
     assert (job["runs"], job["failures"], job["timeouts"], job["longest_seconds"]) == (8, 2, 1, 31.5)
     assert [failed for _, failed in measured["attempts"]["redis:mail"]] == [True, False]
     assert saved_state.load("shop", Topic.FIGURES) is None
+
+
+def test_a_file_that_an_operator_moves_away_is_begun_anew_with_its_counts(start):
+    record(recorder := start(), attempt(uuid="a"))
+    Path(paths.history_file("shop")).rename(Path(paths.HISTORIES, "shop.sqlite.damaged"))
+    record(recorder, attempt(uuid="b"))
+    assert rows("select uuid from routine") == [("b",)]
+    assert counts(record(start(), attempt())) == {"succeeded": 3}
