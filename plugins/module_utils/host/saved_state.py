@@ -35,6 +35,14 @@ def load(app: str, topic: Topic) -> Any:
     return json.loads(text) if text else None
 
 
+def load_or_empty(app: str, topic: Topic) -> dict[str, Any]:
+    """For what may begin anew if its file is damaged."""
+    try:
+        return dict(load(app, topic) or {})
+    except (ValueError, TypeError):
+        return {}
+
+
 def save(app: str, topic: Topic, value: object, on_disk: bool = False) -> None:
     """With no room, it is not saved."""
     text = json.dumps(value, separators=(",", ":"))

@@ -65,7 +65,7 @@ def observe(request: Inspection) -> Observation:
     return {
         **found,
         "unread": unread,
-        "undelivered": list((saved_state.load(SENDER, Topic.UNDELIVERED) or {}).values()),
+        "undelivered": list(saved_state.load_or_empty(SENDER, Topic.UNDELIVERED).values()),
         "time": time.time(),
         "vitals": vitals,
         "incidents": happened,

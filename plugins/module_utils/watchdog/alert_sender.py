@@ -39,8 +39,8 @@ class AlertSender:
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self.outbox: dict[str, list[Any]] = saved_state.load(SENDER, Topic.ALERTS) or {}
-        self.misses: dict[str, Undelivered] = saved_state.load(SENDER, Topic.UNDELIVERED) or {}  # by KIND URL
+        self.outbox: dict[str, list[Any]] = saved_state.load_or_empty(SENDER, Topic.ALERTS)
+        self.misses: dict[str, Undelivered] = saved_state.load_or_empty(SENDER, Topic.UNDELIVERED)  # by KIND URL
         self.routes: dict[str, Route] = {}  # likewise
         self.busy: set[str] = set()
 

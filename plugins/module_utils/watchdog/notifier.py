@@ -72,7 +72,4 @@ class Notifier:
 
 
 def _saved(app: str) -> AlertState:
-    try:
-        return AlertState(**(saved_state.load(app, Topic.ALERTS) or {}))
-    except (ValueError, TypeError):  # at worst, a fault is told again
-        return AlertState()
+    return AlertState(**saved_state.load_or_empty(app, Topic.ALERTS))

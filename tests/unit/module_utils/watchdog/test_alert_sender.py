@@ -437,3 +437,8 @@ def rounds(receiver, clock, monkeypatch):
 )
 def test_what_the_notifier_sends(rounds, faults, stuck, paths):
     assert rounds(faults, stuck) == paths
+
+
+def test_damaged_saved_state_stops_no_alert(rounds, monkeypatch):
+    monkeypatch.setattr(saved_state, "load", lambda *_: json.loads('{"cut sho'))
+    assert rounds({"shop": [DOWN]}) == ["/alert-shop"]
