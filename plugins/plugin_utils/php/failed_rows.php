@@ -75,11 +75,15 @@ function stoker_failed_jobs(array $filter, int $last, bool $newestFirst): Genera
         $query->selectRaw(sprintf("$start, 1, $length) as %1\$s", $query->getGrammar()->wrap($column)));
     }
     $query->orderBy('id', $newestFirst ? 'desc' : 'asc')->limit(1000);
-    for ($range = [0, $last]; $rows = (clone $query)->whereBetween('id', $range)->get()->all();) {
+    // One bound: with two, PostgreSQL may expect few rows, and sort all that are left for each page.
+    [$beyond, $id] = $newestFirst ? ['<', $last + 1] : ['>', 0];
+    while ($rows = (clone $query)->where('id', $beyond, $id)->get()->all()) {
         foreach ($rows as $row) {
+            if (($id = $row->id) > $last) {
+                return;
+            }
             yield stoker_failed_job($row, $key);
         }
-        $range = $newestFirst ? [0, $row->id - 1] : [$row->id + 1, $last];
     }
 }
 
