@@ -10,6 +10,7 @@ from importlib.metadata import version
 from benchmarks import overhead, promise
 from benchmarks.bursts import bursts
 from benchmarks.cases import CASES
+from benchmarks.frozen import frozen_store
 from benchmarks.history import history
 from benchmarks.inspection import measure_inspection
 from benchmarks.kill import kill
@@ -27,6 +28,7 @@ def inspection() -> promise.Table:
 OTHERS = {"inspection": inspection, "wait": promise.wait, "outage": promise.outage, "faults": promise.faults}
 OTHERS |= {"bursts": bursts, "guard": overhead.guard, "watchdog": overhead.watchdog, "checks": overhead.checks}
 OTHERS |= {"large-status": overhead.large_status, "kill": kill, "history": history}
+OTHERS |= {"frozen-store": frozen_store}
 
 
 def show(table: promise.Table) -> None:

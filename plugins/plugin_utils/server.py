@@ -12,7 +12,7 @@ from ..module_utils.model import paths
 from ..module_utils.model.enums import TextEnum
 from .plan.runtime import SOURCE, server_code
 
-BELOW = {"operations": ("rules", "plan", "inspect", "change")}
+BELOW = {"inspect": ("rules",), "operations": ("rules", "plan", "inspect", "change")}
 
 
 class Call(TextEnum):

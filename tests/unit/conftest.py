@@ -74,6 +74,10 @@ def seen():
             "vitals": {f"{name}_00": living | vitals for name in names if state == "RUNNING"},
             "incidents": {"shop": list(incidents)},
             "undelivered": [],
+            "full_records": vitals.pop("full_records", []),
+            "edits": vitals.pop("edits", {}),
+            "damaged": vitals.pop("damaged", {}),
+            "watchdog_silence": vitals.pop("watchdog_silence", 0),
             "unread": {"shop": vitals.pop("unread", 0)},
             "unclosed": {"shop": vitals.pop("unclosed", [])},
         }

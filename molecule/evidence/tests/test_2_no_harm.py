@@ -67,7 +67,9 @@ def test_workers_go_on_with_a_broken_guard_and_site_repairs_it(apps, server):
     assert probe(server, "prepending")["worker"] == {"own": True, "guard": False, "confined": False}
     server.sh(f"rm -r {GUARD}; supervisorctl restart 'prepending-database:*'")
     assert probe(server, "prepending")["worker"] == {"own": True, "guard": False, "confined": False}
-    server.wait_for(lambda: all("guard-off" in found for found in apps.findings("horizon", "prepending").values()), 60)
+    server.wait_for(
+        lambda: all("evidence-missing" in found for found in apps.findings("horizon", "prepending").values()), 60
+    )
     assert "runs without the guard" in apps.log("prepending")
 
     apps.play("site", "prepending").ok()
@@ -115,16 +117,13 @@ def test_a_busy_worker_whose_record_is_lost_writes_a_new_one(apps, server, repla
 
 
 def test_workers_go_on_without_the_watchdog_and_it_comes_back(server):
-    assert server.sh(f"systemctl show --value -p WatchdogUSec {WATCHDOG}").stdout.strip() == "30s"
-    impatient = f"/run/systemd/system/{WATCHDOG}.service.d/impatient.conf"
-    server.write(impatient, "[Service]\nWatchdogSec=3\n")
-    server.sh(f"systemctl daemon-reload; systemctl restart {WATCHDOG}")
+    limit = f"systemctl show --value -p WatchdogUSec {WATCHDOG}"
+    server.wait_for(lambda: server.sh(limit).stdout.strip() == "10s")
     for signal in ("STOP", "KILL"):
         old = server.wait_for(lambda: watchdog(server))
-        server.sh(f"kill -{signal} {old}; rm -f {impatient}")
+        server.sh(f"kill -{signal} {old}")
         server.wait_for_jobs("good", server.dispatch("good", connection="redis"))
         server.wait_for(lambda old=old: watchdog(server) not in (0, old))
-        server.sh("systemctl daemon-reload")
 
 
 def test_a_hung_job_is_ended_and_named_with_a_full_disk(apps, server):

@@ -70,7 +70,8 @@ def test_running_workers_with_an_unreachable_store_and_a_drifted_config_are_caug
         server.write(ENV, before, mode="640")
         server.sh(f"systemctl start {server.store}")
     assert found.states("shop") == {"shop-worker_00": "RUNNING", "shop-mail_00": "RUNNING"}
-    assert found.errors("shop") == {("store-unreachable", "shop"), ("timeout-retry-after", "shop-worker")}
+    errors = {each for each in found.errors("shop") if each[0] != "polls-failing"}  # which takes a few polls
+    assert errors == {("store-unreachable", "shop"), ("timeout-retry-after", "shop-worker")}
     assert "stopwaitsecs 120 s (installed) is not above retry_after 300 s" in found.output
 
 

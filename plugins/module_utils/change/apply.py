@@ -63,7 +63,6 @@ def _is_as_planned(app: AppChange, found: dict[str, FoundFile]) -> bool:
 
 
 def _interrupt_schedules(change: Change, config: Config) -> list[str]:
-    """Not beside the rollout, which changes this process's user for a moment to look into /proc."""
     with ThreadPoolExecutor(resources.cores()) as pool:
         interrupts = [pool.submit(_interrupt, app["name"], config) for app in change["apps"] if app["interrupt"]]
     return [note for interrupt in interrupts for note in interrupt.result()]

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ..host import files, logs, packages, saved_state, services
 from ..host.config import load
+from ..host.records import RecordFolder
 from ..host.supervisord import Supervisord
 from ..model import paths
 from ..model.app import App
@@ -25,7 +26,7 @@ def remove_slots(programs: Iterable[str]) -> None:
 
 
 def remove_remains(app: str, with_logs_of: Manifest | None) -> None:
-    shutil.rmtree(f"{paths.RECORDS}/{app}", ignore_errors=True)
+    RecordFolder(app).destroy()
     saved_state.remove(app)
     for suffix in ("", "-journal", ".damaged"):
         Path(paths.history_file(app) + suffix).unlink(missing_ok=True)
@@ -45,7 +46,7 @@ def _remove_logs(app: App) -> None:
 
 def uninstall() -> list[str]:
     """Remove the shared files, unless an app still needs them. Supervisor goes on, with its packaged unit."""
-    if files.manifests():
+    if files.provisioned():
         return []
     services.retire([paths.WATCHDOG, paths.DRAIN_UNIT])
     files.put(dict.fromkeys(file["path"] for file in files.everything() if ownership(file["path"], file["text"])[0]))
@@ -53,6 +54,8 @@ def uninstall() -> list[str]:
     supervisord = Supervisord(load()) if "supervisor" in packages.installed() else None
     if supervisord and supervisord.answers():
         _unload_watchdog(supervisord)
+    for records in Path(paths.RECORDS).glob("*"):  # of an app whose first change was refused
+        RecordFolder(records.name).destroy()
     for folder in (paths.RECORDS, paths.SLOTS, paths.SAVED_STATE, paths.HISTORIES, paths.CODE):
         shutil.rmtree(folder, ignore_errors=True)
     for folder in (paths.MANIFESTS, paths.STATE, paths.SCRIPTS, paths.LIB, paths.LOGS, os.path.dirname(paths.DROP_IN)):

@@ -9,23 +9,25 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from ..host import files, incidents, system
+from ..host import edits, files, incidents, rollouts, system
 from ..host.config import Config
 from ..host.supervisord import SHUTDOWN_LOCK, Supervisord, SupervisordDown
 from ..model import paths
 from ..model.activity import running_jobs
-from ..model.change import Change, Failure, Operation, Outcome, RunState, failure_of, outcome
+from ..model.change import Change, Failure, Operation, Outcome, RunState, failure_of, outcome, replaces_all
 from ..model.errors import StokerError
 from ..model.lifecycle import IncidentKind
+from ..model.program import groups_of
 from ..model.record import describe
 from .host import Snapshot
 from .live_host import LiveHost
 from .rollout import Rollout
-from .transaction import Transaction
+from .transaction import Direction, Transaction
 from .writing import explain_os_error
 
 SUPERVISORD_START = 30
 MOST_RESTARTS = 10
+UPDATED_KEYS = ("command", "environment", "autostart", "stopwaitsecs")  # by `restart` and `control`
 KILLS = (IncidentKind.JOB_KILLED, IncidentKind.POLL_KILLED, IncidentKind.MEMORY_KILLED, IncidentKind.DIED)
 
 
@@ -38,18 +40,24 @@ class RolloutRunner:
         self.host = LiveHost(self.supervisord, [each.name for each in transactions])
         self.waiting: list[str] = []
         self.pid = 0
+        self.announced: set[tuple[str, str]] | None = None
 
     def roll_out(self) -> Outcome:
         only_removes = all(app["operation"] == Operation.REMOVE for app in self.change["apps"])
         idle = only_removes and "supervisor" not in self.change["services"] and not self.supervisord.answers()
         accident: list[Failure] = []
+        for each in (each for each in self.transactions if not replaces_all(each.change)):
+            edits.note_updated(each.name, each.wanted, UPDATED_KEYS)
         try:
             if not idle:
                 self._through_restarts()
             for transaction in self.transactions:
+                _note_written(transaction)
                 transaction.finish(None if idle else self.supervisord)
         except (StokerError, OSError) as error:
             accident = self._after_accident(error)
+        finally:
+            rollouts.announce([])
         notes = [note for each in self.transactions for note in each.notes] + self.waiting
         return outcome(RunState.DONE, notes, [*(f for each in self.transactions for f in each.failures), *accident])
 
@@ -95,6 +103,19 @@ class RolloutRunner:
         snapshot = self.host.look()
         for transaction in transactions:
             transaction.begin(stale, self.host, snapshot)
+        self._announce()
+
+    def _announce(self) -> None:
+        """The monitor takes what a rollout causes for no fault."""
+        changing = {
+            (transaction.name, paths.program_of_group(rollout.goal.name))
+            for transaction in self.transactions
+            for rollout in transaction.rollouts
+            if not rollout.done
+        }
+        if changing != self.announced:
+            self.announced = changing
+            rollouts.announce(changing)
 
     def _step_until_done(self) -> None:
         while True:
@@ -103,6 +124,7 @@ class RolloutRunner:
                 raise SupervisordDown("Supervisor keeps restarting.")
             for transaction in self.transactions:
                 transaction.step(snapshot)
+            self._announce()
             if failed := [transaction for transaction in self.transactions if transaction.must_go_back]:
                 self._go_back(failed)
                 self._begin(failed)
@@ -116,13 +138,13 @@ class RolloutRunner:
                 transaction.go_back()
 
     def _may_end(self, snapshot: Snapshot) -> bool:
-        rollouts = [rollout for transaction in self.transactions for rollout in transaction.rollouts]
-        self.waiting = [line for rollout in rollouts for line in _waits(rollout, snapshot)]
-        only_jobs = all(rollout.waits_only_for_jobs(snapshot.now) for rollout in rollouts)
+        every = [rollout for transaction in self.transactions for rollout in transaction.rollouts]
+        self.waiting = [line for rollout in every for line in _waits(rollout, snapshot)]
+        only_jobs = all(rollout.waits_only_for_jobs(snapshot.now) for rollout in every)
         calm = only_jobs and not any(transaction.failures for transaction in self.transactions)
         self.tell(outcome(RunState.WAITING_FOR_JOBS if calm else RunState.WORKING, self.waiting))
         may_leave = only_jobs and not self.change["wait"]
-        return all(rollout.done or (may_leave and rollout.finishes_by_itself) for rollout in rollouts)
+        return all(rollout.done or (may_leave and rollout.finishes_by_itself) for rollout in every)
 
     def _after_accident(self, error: StokerError | OSError) -> list[Failure]:
         """Go back as far as the server allows. If that is not all the way, say what runs now."""
@@ -153,6 +175,12 @@ class RolloutRunner:
             yield f"{program}: {counts}, with {settings} its file."
         if os.path.exists(paths.journal_file(name)):
             yield f"{name}: run site again, with the config that you want, to complete or undo this."
+
+
+def _note_written(transaction: Transaction) -> None:
+    """After a change that went back, the files are those that were noted before."""
+    if (manifest := transaction.change["manifest"]) and transaction.direction == Direction.FORWARD:
+        edits.note_written(transaction.name, groups_of(manifest["programs"].values()))
 
 
 def _waits(rollout: Rollout, snapshot: Snapshot) -> Iterator[str]:

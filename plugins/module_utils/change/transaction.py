@@ -14,7 +14,7 @@ from ..model.change import AppChange, Change, Expectation, Failure, Operation, a
 from ..model.enums import TextEnum
 from ..model.errors import StokerError
 from ..model.file import File
-from ..model.manifest import manifest_json, read_manifest, updated
+from ..model.manifest import manifest_json, sound_manifest, updated
 from ..model.program import DesiredState, ProgramUpdate, groups_of
 from ..model.program_conf import AUTOSTART, with_keys
 from ..model.record import Incident
@@ -164,9 +164,10 @@ class Transaction:
     def _later_stops(self) -> dict[str, File]:
         """The journal may be that of an interrupted run. What the operator has stopped or started since stays so."""
         text = self.journal.previous_text(paths.manifest_file(self.name))
-        if not text or not self.before:
+        previous = sound_manifest(self.name, text, self.journal.previous_text)
+        if not previous or not self.before:
             return {}
-        previous, now = read_manifest(text, self.journal.previous_text), self.before["programs"]
+        now = self.before["programs"]
         updates: dict[str, ProgramUpdate] = {
             name: {"state": now[name]["state"]}
             for name, spec in previous["programs"].items()

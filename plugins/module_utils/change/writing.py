@@ -6,7 +6,7 @@ import errno
 import os
 from collections.abc import Callable
 
-from ..host import accounts, files, packages, services
+from ..host import accounts, files, packages, rollouts, services
 from ..host.config import Config, load
 from ..host.prepare import prepare_all, prepare_app
 from ..model import paths
@@ -36,6 +36,7 @@ def write(change: Change, waiting: Callable[[str], None]) -> tuple[list[Transact
             accounts.create_user(manifest["app"]["user"])
             prepare_app(manifest)
         _refuse_unloadable(transactions)
+        rollouts.announce(pair for each in transactions for pair in _touched(each))
         changed = files.put(
             {**shared, **{path: f for each in transactions for path, f in each.files_to_write().items()}}
         )
@@ -47,6 +48,12 @@ def write(change: Change, waiting: Callable[[str], None]) -> tuple[list[Transact
         services.renew_watchdog()
     services.start(change["services"], units_changed=any(path.startswith(paths.UNITS) for path in changed))
     return transactions, config
+
+
+def _touched(transaction: Transaction) -> list[tuple[str, str]]:
+    """The rollout runner narrows this at its first step."""
+    groups = transaction.change["updates"] or transaction.journal.programs
+    return [(transaction.name, paths.program_of_group(name)) for name in (rollouts.SERVICES, *groups)]
 
 
 def explain_os_error(error: OSError) -> str:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ..model import paths
 from ..model.file import File, FoundFile
-from ..model.manifest import Manifest, read_manifest
+from ..model.manifest import Manifest, sound_manifest
 from ..model.ownership import digest, ownership, shown
 from .accounts import user_name
 
@@ -122,13 +122,39 @@ def text_of(path: str) -> str | None:
     return file["text"] if file else None
 
 
+def _manifest_at(path: str, app: str) -> Manifest | None:
+    try:
+        return sound_manifest(app, text_of(path), text_of)
+    except OSError:
+        return None
+
+
 def manifest(app: str) -> Manifest | None:
-    text = text_of(paths.manifest_file(app))
-    return read_manifest(text, text_of) if text else None
+    """For a damaged one, the last good one."""
+    if not os.path.lexists(path := paths.manifest_file(app)):
+        return None
+    return _manifest_at(path, app) or _manifest_at(paths.manifest_copy(app), app)
 
 
 def manifests() -> dict[str, Manifest]:
-    return {name: found for name in _apps_with(paths.manifest_file("*")) if (found := manifest(name))}
+    return {name: found for name in provisioned() if (found := manifest(name))}
+
+
+def provisioned() -> list[str]:
+    """The apps that have a manifest, be it damaged."""
+    return _apps_with(paths.manifest_file("*"))
+
+
+def has_damaged_manifest(app: str) -> bool:
+    return not _manifest_at(path := paths.manifest_file(app), app) and os.path.lexists(path)
+
+
+def keep_manifest(app: str) -> None:
+    """Copy a good one, if there is room."""
+    with contextlib.suppress(OSError):
+        if (file := read(paths.manifest_file(app))) and sound_manifest(app, file["text"], text_of):
+            os.makedirs(paths.SAVED_STATE, mode=0o700, exist_ok=True)
+            write({**file, "path": paths.manifest_copy(app), "mode": 0o600})
 
 
 def unfinished() -> list[str]:

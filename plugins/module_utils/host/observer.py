@@ -17,8 +17,6 @@ RECENT = 30
 
 
 class Observer:
-    """Not for use beside other threads: reading a working directory changes this process's user for a moment."""
-
     def __init__(self) -> None:
         self.tree, self.now = process_groups(), uptime()
         self.procs = {proc.pid: proc for members in self.tree.values() for proc in members}
@@ -103,6 +101,7 @@ def _described(proc: Proc, record: Record | None, release: str | None, folder: R
         "supervisor": record["supervisor"] if record else _supervisor_of(proc),
         "age": proc.age,
         "in_loop": proc.in_loop,
+        "runs": proc.runs,
         "leaving": bool(record and record["job"]) and folder.was_asked_to_leave(proc.pid),
         "release": (record and record["release"]) or release,
         "record": record,

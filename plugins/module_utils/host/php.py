@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import fcntl
 import json
 import os
 import shutil
 import signal
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any
@@ -20,11 +20,12 @@ from ..model.app import App
 from ..model.errors import StokerError
 from ..model.program import Runner
 from ..model.survey import Account
-from . import accounts
+from . import accounts, space
+from .cores import Turn
 
 OUTPUT_LIMIT = 8 * 1024 * 1024
 MOST_BOOTS = 10
-SCRIPT_FOLDER = "/run"  # every user can enter it, unlike a private TMPDIR, and a full disk does not fill it
+SCRIPT_FOLDERS = ("/run", "/dev/shm", "/tmp")  # every user can enter these, unlike a private TMPDIR
 STORE_WAITS = 5  # Laravel tries a store up to four times, and the time limit must outlast them all
 
 
@@ -32,11 +33,23 @@ def find_php(php: str) -> str | None:
     return shutil.which(php, path=paths.PATH)
 
 
+def _script_folder() -> str:
+    return next((each for each in SCRIPT_FOLDERS if not space.is_full(each)), SCRIPT_FOLDERS[0])
+
+
+def _answer_file() -> IO[bytes]:
+    """In memory, as the disk may be full. The app cannot make it larger."""
+    descriptor = os.memfd_create("queue-workers-answers", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    os.ftruncate(descriptor, 2 * OUTPUT_LIMIT)
+    fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_GROW)
+    return open(descriptor, "r+b", buffering=0)
+
+
 def merged(lines: bytes) -> dict[str, Any]:
     """The answers as one, with mappings joined. What is not a whole answer is passed over."""
     facts: dict[str, Any] = {}
     for line in lines.splitlines():
-        with contextlib.suppress(ValueError, AttributeError):
+        with contextlib.suppress(ValueError, AttributeError, RecursionError):
             for key, value in json.loads(line).items():
                 both = isinstance(facts.get(key), dict) and isinstance(value, dict)
                 facts[key] = {**facts[key], **value} if both else value
@@ -52,6 +65,7 @@ class Runtime:
     account: Account
     environment: dict[str, str]
     php_ini: dict[str, str] = field(default_factory=dict)
+    spent: float = 0  # seconds for which its PHP has run, without the waits for a core
 
     def run(self, arguments: list[str], seconds: float, answers: IO[bytes] | None = None) -> str:
         """Run PHP with its output discarded, and say how it ended; an empty text means well."""
@@ -60,7 +74,7 @@ class Runtime:
         if not self.php_ini:
             return self._run(arguments, self.environment, seconds, answers)
         # In a file, as the launcher gives them: the values may be secret, and anyone can read a command line.
-        with tempfile.TemporaryDirectory(dir=SCRIPT_FOLDER, prefix="queue-workers-") as folder:
+        with tempfile.TemporaryDirectory(dir=_script_folder(), prefix="queue-workers-") as folder:
             settings = "".join(f"{name}={value}\n" for name, value in self.php_ini.items())
             with self._private_file(folder, ".ini", settings):
                 os.chmod(folder, 0o755)
@@ -68,42 +82,47 @@ class Runtime:
                 return self._run(arguments, {**self.environment, "PHP_INI_SCAN_DIR": folders}, seconds, answers)
 
     def _run(self, arguments: list[str], environment: dict[str, str], seconds: float, answers: IO[bytes] | None) -> str:
-        try:
-            process = subprocess.Popen(
-                [*self.php, *arguments],
-                cwd=self.release,
-                env=environment,
-                user=self.account["uid"],
-                group=self.account["gid"],
-                extra_groups=self.account["groups"],
-                umask=0o022,
-                start_new_session=True,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                pass_fds=[answers.fileno()] if answers else [],
-            )
-        except OSError as error:
-            return f"it cannot be run ({error.strerror})"
-        try:
-            process.communicate(timeout=seconds)
-        except subprocess.TimeoutExpired:
-            return f"no answer within {seconds:.0f} s"
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+        with Turn() as turn:
+            try:
+                process = self._start(arguments, environment, answers)
+            except OSError as error:
+                return f"it cannot be run ({error.strerror})"
+            try:
+                if not turn.wait(process, seconds):
+                    return f"no answer within {seconds:.0f} s"
+            finally:
+                self.spent += turn.seconds
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
         return f"it exited with status {process.returncode}" if process.returncode else ""
+
+    def _start(
+        self, arguments: list[str], environment: dict[str, str], answers: IO[bytes] | None
+    ) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            [*self.php, *arguments],
+            cwd=self.release,
+            env=environment,
+            user=self.account["uid"],
+            group=self.account["gid"],
+            extra_groups=self.account["groups"],
+            umask=0o022,
+            start_new_session=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[answers.fileno()] if answers else [],
+        )
 
     def ask(self, script: str, request: dict[str, Any], seconds: float) -> dict[str, Any]:
         """Run a script that starts with boot.php, and merge its answers. `error` tells why it ended early."""
-        with tempfile.TemporaryFile() as answers:
+        with _answer_file() as answers:
             encoded = base64.b64encode(json.dumps({**request, "descriptor": answers.fileno()}).encode()).decode()
             # Not every PHP takes a script on standard input: FrankenPHP's php-cli needs a file with a name.
-            with self._private_file(SCRIPT_FOLDER, ".php", script.replace("@REQUEST@", encoded)) as path:
+            with self._private_file(_script_folder(), ".php", script.replace("@REQUEST@", encoded)) as path:
                 ending = self.run([path], seconds, answers)
-            answers.seek(0)
-            lines = answers.read(OUTPUT_LIMIT + 1)
+            lines = os.pread(answers.fileno(), min(answers.tell(), OUTPUT_LIMIT + 1), 0)
         if len(lines) > OUTPUT_LIMIT:
             return {"error": f"its answer is over the limit of {OUTPUT_LIMIT >> 20} MB", "oversized": True}
         facts = merged(lines)
@@ -123,11 +142,11 @@ class Runtime:
 
     def inspect(self, script: str, request: dict[str, Any], seconds: float) -> dict[str, Any]:
         """Boot once, and again only to get past a class that ends PHP as it loads."""
-        deadline = time.monotonic() + seconds
+        deadline = self.spent + seconds
         request = {"patience": max(1, int(seconds / STORE_WAITS)), **request}
         fatal: dict[str, str] = {}
         for _ in range(MOST_BOOTS):
-            facts = self.ask(script, {**request, "skip": list(fatal)}, max(1, deadline - time.monotonic()))
+            facts = self.ask(script, {**request, "skip": list(fatal)}, max(1, deadline - self.spent))
             if "fatal_class" not in facts:
                 break
             fatal[facts.pop("fatal_class")] = facts.get("error", "it ends PHP")

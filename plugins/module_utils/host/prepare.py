@@ -9,7 +9,8 @@ from pathlib import Path
 from ..model import paths
 from ..model.manifest import Manifest
 from ..model.program import Kind, ProgramSpec, groups_of
-from . import accounts, files
+from . import accounts, files, saved_state
+from .records import RecordFolder
 
 RECORDS_MODE = 0o700
 
@@ -17,6 +18,8 @@ RECORDS_MODE = 0o700
 def prepare_app(manifest: Manifest) -> None:
     """Everything follows from the manifest, so this also undoes what another manifest did."""
     app = manifest["app"]
+    files.keep_manifest(app["name"])
+    files.put(dict.fromkeys(saved_state.damaged(app["name"])))
     who = accounts.account(app["user"])
     _set_programs_aside(manifest, aside=not who)
     if not who or who["uid"] == 0:
@@ -26,7 +29,9 @@ def prepare_app(manifest: Manifest) -> None:
         _folder(app["log_dir"], 0, who["gid"], accounts.LOG_MODE)
     if os.path.exists(paths.script_file(app["name"])) and not logs["writable_at"]:
         _file(paths.scheduler_log(app), who["uid"], who["gid"])
-    _folder(f"{paths.RECORDS}/{app['name']}", who["uid"], who["gid"], RECORDS_MODE)
+    records = RecordFolder(app["name"])
+    records.mount()
+    _folder(records.path, who["uid"], who["gid"], RECORDS_MODE)
     for spec in (spec for spec in manifest["programs"].values() if spec["kind"] != Kind.HORIZON):
         _prepare_slots(spec, who["gid"])
 
@@ -61,7 +66,8 @@ def prepare_all() -> None:
 
 
 def prepare_unless_changing() -> None:
-    with contextlib.suppress(BlockingIOError), files.locked("config", wait=False):
+    """At a boot, Supervisor waits here for a watchdog that has begun first."""
+    with contextlib.suppress(BlockingIOError), files.locked("prepare"), files.locked("config", wait=False):
         prepare_all()
 
 

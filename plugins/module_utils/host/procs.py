@@ -9,7 +9,8 @@ import signal
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 TICKS, PAGE = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
 FORKED_WITHOUT_EXEC = 0x40
@@ -21,6 +22,13 @@ def _read(pid: int | str, name: str) -> str:
             return os.fsdecode(file.read())
     except OSError:
         return ""  # it has just ended
+
+
+@cache
+def _libc() -> Any:
+    import ctypes  # most watchdogs never need its memory
+
+    return ctypes.CDLL(None)
 
 
 def uptime() -> float:
@@ -42,6 +50,7 @@ class Proc:
     memory: int
     forked: bool  # and has not run exec, like a job's pcntl_fork()
     caught: int
+    runs: bool = False  # or waits for a core or a disk
 
     @cached_property
     def words(self) -> list[str]:
@@ -88,15 +97,15 @@ class Proc:
 
     @contextlib.contextmanager
     def _as_its_user(self) -> Iterator[None]:
-        """Root in a container may not look into another user's process."""
+        """Root in a container may not look into another user's process. Unlike seteuid, this is for one thread."""
         owner = os.stat(f"/proc/{self.pid}")
         try:
-            os.setegid(owner.st_gid)
-            os.seteuid(owner.st_uid)
+            _libc().setfsgid(owner.st_gid)
+            _libc().setfsuid(owner.st_uid)
             yield
         finally:
-            os.seteuid(os.getuid())
-            os.setegid(os.getgid())
+            _libc().setfsuid(os.geteuid())
+            _libc().setfsgid(os.getegid())
 
 
 def read_process(pid: int) -> Proc | None:
@@ -116,6 +125,7 @@ def read_process(pid: int) -> Proc | None:
         memory=int(stat[21]) * PAGE,
         forked=bool(int(stat[6]) & FORKED_WITHOUT_EXEC),
         caught=int(stat[31]),
+        runs=stat[0] in "RD",
     )
 
 

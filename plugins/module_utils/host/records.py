@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import shutil
 import stat
 import time
 from itertools import islice
@@ -13,9 +14,13 @@ from ..model import paths
 from ..model.attempt import LINE_BYTES, SPOOL, SPOOL_TO_READ, parse_attempt
 from ..model.lifecycle import SlotState
 from ..model.record import RECORD_BYTES, Record, is_unclosed, parse_record
+from . import saved_state, space, system
 from .procs import Proc, uptime
+from .saved_state import Topic
 
 MOST_ENTRIES = 20_000
+MOST_BYTES = 128 << 20  # two spools at their limit, the largest record, and thousands of workers
+FULL_IS_TOLD_FOR = 60  # seconds, as the watchdog soon makes room
 LARGEST_FILE = 64 << 20  # a record may hold a failed job's payload
 _APP_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
 
@@ -24,7 +29,42 @@ class RecordFolder:
     """Only root can write the folder above, so the path of this one is safe. Names in it have no slash."""
 
     def __init__(self, app: str) -> None:
+        self.app = app
         self.path = f"{paths.RECORDS}/{app if _APP_NAME.fullmatch(app) else '.none'}"
+
+    def mount(self) -> None:
+        """Bound a new or empty folder with a file system of its own, where that is allowed."""
+        os.makedirs(os.path.dirname(self.path), exist_ok=True)
+        os.makedirs(self.path, mode=0o700, exist_ok=True)
+        if not os.path.ismount(self.path) and not self.names():
+            options = f"size={MOST_BYTES},nr_inodes={MOST_ENTRIES},mode=0700,nosuid,nodev,noexec"
+            with contextlib.suppress(OSError):
+                system.run("mount", "-t", "tmpfs", "-o", options, "queue-workers", self.path, check=False)
+
+    def destroy(self) -> None:
+        if os.path.ismount(self.path):
+            system.run("umount", "--lazy", self.path, check=False)
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    def is_full(self) -> bool:
+        """A plain folder is once it has what a mounted one could hold, or half of its file system."""
+        if os.path.ismount(self.path):
+            return space.is_full(self.path)
+        names, used = self.names(), 0
+        if not 0 < len(names) < MOST_ENTRIES:
+            return bool(names)
+        for name in names:
+            with contextlib.suppress(OSError):
+                used += os.lstat(f"{self.path}/{name}").st_blocks * 512
+        return used >= min(MOST_BYTES, shutil.disk_usage(self.path).total // 2 or MOST_BYTES)
+
+    def note_full(self) -> None:
+        saved_state.save(self.app, Topic.RECORDS_FULL, uptime())
+
+    def was_full(self) -> bool:
+        """Now, or at one of the watchdog's last looks."""
+        noted = saved_state.load(self.app, Topic.RECORDS_FULL)
+        return (noted is not None and abs(uptime() - noted) < FULL_IS_TOLD_FOR) or self.is_full()
 
     def names(self) -> list[str]:
         try:

@@ -9,10 +9,14 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from typing import Any
+from functools import lru_cache
+from typing import Any, TypedDict
 
 from ..model import paths
+from ..model.delivery import Undelivered
 from ..model.enums import TextEnum
+from ..model.record import Incident
+from ..model.shape import fits
 from . import files
 
 
@@ -24,15 +28,73 @@ class Topic(TextEnum):
     UNDELIVERED = "undelivered"
     JOB_CLASSES = "job-classes"
     WAITING = "waiting"
+    PROGRAM_KEYS = "program-keys"
+    RECORDS_FULL = "records-full"
+
+
+class _Alerts(TypedDict, total=False):
+    seen: dict[str, list[float]]
+    told: list[str]
+
+
+class _Measured(TypedDict, total=False):
+    jobs: list[dict[str, Any]]
+    attempts: dict[str, list[Any]]
+    troubled: list[dict[str, Any]]
+    counters: dict[str, Any]
+    history: dict[str, Any]
+
+
+class _JobClasses(TypedDict):
+    settings: str
+    hash: Any
+    routes: Any
+
+
+# As much as the files of every release have in common.
+SHAPES: dict[Topic, Any] = {
+    Topic.INCIDENTS: list[Incident],
+    Topic.FIGURES: dict,
+    Topic.MEASURED: _Measured,
+    Topic.ALERTS: _Alerts,
+    Topic.JOB_CLASSES: _JobClasses,
+    Topic.WAITING: dict[str, dict[str, Any]],
+    Topic.UNDELIVERED: dict[str, Undelivered],
+    Topic.PROGRAM_KEYS: dict[str, dict[str, str]],
+    Topic.RECORDS_FULL: float,
+}
 
 
 def _paths(app: str, topic: Topic) -> tuple[str, str]:
     return f"{paths.RUN}/{app}.{topic}", f"{paths.SAVED_STATE}/{app}.{topic}"
 
 
+def _read(path: str, topic: Topic) -> Any:
+    """None if it is missing or damaged."""
+    try:
+        value = json.loads(files.text_of(path) or "")
+    except (OSError, ValueError, RecursionError):
+        return None
+    return value if fits(value, SHAPES.get(topic, dict | list)) else None
+
+
 def load(app: str, topic: Topic) -> Any:
-    text = next(filter(None, map(files.text_of, _paths(app, topic))), None)
-    return json.loads(text) if text else None
+    return next((value for path in _paths(app, topic) if (value := _read(path, topic)) is not None), None)
+
+
+def damaged(app: str) -> list[str]:
+    found = []
+    for topic in Topic:
+        for path in filter(os.path.exists, _paths(app, topic)):
+            with contextlib.suppress(OSError):
+                info = os.stat(path)
+                found += [path] * _is_damaged(path, topic, (info.st_ino, info.st_ctime_ns, info.st_size))
+    return found
+
+
+@lru_cache(maxsize=1024)
+def _is_damaged(path: str, topic: Topic, _version: object) -> bool:
+    return _read(path, topic) is None and os.path.isfile(path)
 
 
 def load_or_empty(app: str, topic: Topic) -> dict[str, Any]:
@@ -57,4 +119,4 @@ def discard(app: str, topic: Topic) -> None:
 
 
 def remove(app: str) -> None:
-    files.put(dict.fromkeys(path for topic in Topic for path in _paths(app, topic)))
+    files.put(dict.fromkeys([paths.manifest_copy(app), *(path for topic in Topic for path in _paths(app, topic))]))

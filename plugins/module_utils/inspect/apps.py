@@ -10,17 +10,23 @@ import time
 from pathlib import Path
 from typing import Any, cast
 
-from ..host import accounts, files, saved_state
+from ..host import accounts, files, saved_state, space
 from ..host.php import Runtime, find_php, runtime
 from ..host.saved_state import Topic
 from ..model import paths
 from ..model.app import App, Worker, php_ini_of, programs_by_name
 from ..model.boot import Boot
+from ..model.errors import cause_of
 from ..model.survey import AppFacts, Inspection
-from ..model.tallies import current
+from ..model.tallies import current, nothing_measured
+from ..rules.checks import check_app, check_flow
+from ..rules.queue_rules import Flow
+from ..rules.resolve import resolve
+from ..rules.store_rules import NEIGHBOURS
 from .last_look import LastLook
 
 CRONTABS = ("/etc/crontab", f"{paths.CRON}/*", "/var/spool/cron/crontabs/*")
+SHARED_PLACES = (paths.STATE, "/run", "/tmp")
 # How many waiting jobs are read for their classes, and in how many seconds at most.
 QUICK_READING, THOROUGH_READING = (1000, 0.1), (100_000, 4.0)
 
@@ -48,30 +54,59 @@ def _environments(app: App) -> dict[str, dict[str, str]]:
 
 
 def inspect_app(app: App, request: Inspection, inherited: dict[str, str], may_boot: bool) -> AppFacts:
-    release = os.path.realpath(request["releases"].get(app["name"], app["path"]))
-    who, storage, log = accounts.account(app["user"]), f"{release}/storage", paths.scheduler_log(app)
+    """Whatever goes wrong is this app's failure alone, and becomes the error of its boot."""
     facts: AppFacts = {
-        "deployed": os.path.isfile(f"{release}/artisan"),
-        "release": release,
-        "linked": _through_a_release_link(app["path"]) or app["name"] in request["releases"],
-        "upcoming": app["name"] in request["releases"] and release != os.path.realpath(app["path"]),
-        "account": who,
-        "storage_owner": accounts.user_name(os.stat(storage).st_uid) if os.path.exists(storage) else None,
+        "deployed": True,
+        "release": app["path"],
+        "linked": False,
+        "upcoming": False,
+        "account": accounts.account(app["user"]),
+        "storage_owner": None,
         "php": find_php(app["php"]),
-        "logs": accounts.log_folder(app["log_dir"], who, app["path"]),
-        "scheduler_log": bool(who and os.path.exists(log) and os.stat(log).st_uid == who["uid"]),
-        "foreign_cron": foreign_cron(app["path"]) if app["scheduler"] else [],
-        "changed_environment": _changed_environment(app),
-        "measured": current(saved_state.load(app["name"], Topic.MEASURED), time.time()),
+        "logs": {"writable_at": None, "readable": True, "ours": True, "ready": True},
+        "scheduler_log": False,
+        "foreign_cron": [],
+        "full_disks": [],
+        "changed_environment": {},
+        "measured": None,
         "boot": {},
         "worker_boots": {},
     }
-    if request["script"] and may_boot:
-        last = LastLook(app["name"], app) if request.get("vitals") else None
-        _boot(app, facts, request, inherited, last.question() if last else {"schedule": True})
-        if last:
-            last.complete(facts)
+    try:
+        _look(app, facts, request)
+        if request["script"] and may_boot:
+            last = LastLook(app["name"], app) if request.get("vitals") else None
+            _boot(app, facts, request, inherited, last.question() if last else {"schedule": True})
+            if last:
+                last.complete(facts)
+            _try_answer(app, facts)
+    except Exception as error:
+        facts["boot"], facts["worker_boots"] = {"error": cause_of(error), "check_failed": True}, {}
+        facts["measured"] = nothing_measured()
     return facts
+
+
+def _look(app: App, facts: AppFacts, request: Inspection) -> None:
+    release = facts["release"] = os.path.realpath(request["releases"].get(app["name"], app["path"]))
+    who, storage, log = facts["account"], f"{release}/storage", paths.scheduler_log(app)
+    facts["deployed"] = os.path.isfile(f"{release}/artisan")
+    facts["linked"] = _through_a_release_link(app["path"]) or app["name"] in request["releases"]
+    facts["upcoming"] = app["name"] in request["releases"] and release != os.path.realpath(app["path"])
+    facts["storage_owner"] = accounts.user_name(os.stat(storage).st_uid) if os.path.exists(storage) else None
+    facts["logs"] = accounts.log_folder(app["log_dir"], who, app["path"])
+    facts["scheduler_log"] = bool(who and os.path.exists(log) and os.stat(log).st_uid == who["uid"])
+    facts["foreign_cron"] = foreign_cron(app["path"]) if app["scheduler"] else []
+    facts["full_disks"] = space.full_disks([release, storage, f"{storage}/logs", app["log_dir"], *SHARED_PLACES])
+    facts["changed_environment"] = _changed_environment(app)
+    facts["measured"] = current(saved_state.load(app["name"], Topic.MEASURED), time.time())
+
+
+def _try_answer(app: App, facts: AppFacts) -> None:
+    """An app can answer anything. What the rules cannot read fails here, and not among all the apps of a run."""
+    resolved = resolve(app, facts, margin=0)
+    check_app(resolved)
+    check_flow(Flow(resolved))
+    list(NEIGHBOURS.check([resolved, resolved], resolved.scope))
 
 
 def _boot(app: App, facts: AppFacts, request: Inspection, inherited: dict[str, str], more: dict[str, Any]) -> None:

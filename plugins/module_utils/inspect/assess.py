@@ -2,24 +2,52 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 
+from ..model.errors import cause_of
 from ..model.figures import SLOWEST
-from ..model.finding import Finding
+from ..model.finding import Finding, Scope
 from ..model.health import AppHealth, Observation
 from ..model.program import ProgramSpec
 from ..rules.checks import check_app, check_host
+from ..rules.evidence_health import FAILED_CHECK
 from ..rules.health_rules import HEALTH, Running
 from ..rules.host_rules import Host
 from ..rules.ordering import Seconds
 from ..rules.queue_rules import MEASUREMENTS, Flow
 from ..rules.register import ERROR, filter_findings
-from ..rules.resolve import Program, ResolvedApp
+from ..rules.resolve import Program, ResolvedApp, installed_app
 from . import readings
 
 # Before a change these only warn, since the store may come later. In a running app each is a stall.
-STALLS = ("store-unreachable", "table-missing")
+STALLS = ("store-unreachable", "store-unwritable", "table-missing", "disk-full", "manifest-damaged")
 DRIFT = "retry-after-stopwaitsecs"
+CURED_BY_RESTART = {"timeout-stopwaitsecs"}  # it derives stopwaitsecs anew
+OLD_CODE = ("old-release", "code-changed")
+
+
+def health_of(seen: Observation, name: str, only: list[str] | None = None, strict: bool = False) -> AppHealth:
+    """Whatever goes wrong is this app's failure alone."""
+    try:
+        if name not in seen["manifests"]:
+            return unchecked(name, map(_as_stall, _of_host(seen, name)))
+        return assess(seen, installed_app(seen, name), only, strict)
+    except Exception as error:
+        return unchecked(name, FAILED_CHECK.check(cause_of(error), Scope(name, name)))
+
+
+def unchecked(name: str, why: Iterable[Finding]) -> AppHealth:
+    return {
+        "name": name,
+        "healthy": False,
+        "release": None,
+        "failed": None,
+        "processes": [],
+        "queues": [],
+        "slowest_jobs": [],
+        "findings": list(map(asdict, why)),
+    }
 
 
 def assess(seen: Observation, resolved: ResolvedApp, only: list[str] | None = None, strict: bool = False) -> AppHealth:
@@ -32,12 +60,14 @@ def assess(seen: Observation, resolved: ResolvedApp, only: list[str] | None = No
     programs = [program for program in resolved.programs if only is None or program.name in only]
     processes = [row for program in programs for row in readings.processes(seen, resolved, program)]
     queues = readings.queues(resolved, programs, with_unpolled=only is None)
-    found = [*HEALTH.check(Running(seen, resolved, processes, queues), resolved.scope), *_settings(seen, resolved)]
+    settings = _settings(seen, resolved)
+    found = [*HEALTH.check(Running(seen, resolved, processes, queues), resolved.scope), *map(_as_stall, settings)]
     found += MEASUREMENTS.check(Flow(resolved), resolved.scope)
     polled = {f"{queue['connection']}:{queue['name']}" for queue in queues}
     others = {program.name for program in resolved.programs} - {program.name for program in programs}
     ignored = {name: [rule for rule in resolved.app["ignore"] if rule.partition(":")[0] not in STALLS]}
     findings = filter_findings((each for each in found if each.program not in others), ignored, strict)
+    findings = _with_advice_that_works(findings, settings)
     return {
         "name": name,
         "healthy": all(finding.severity != ERROR for finding in findings),
@@ -59,8 +89,20 @@ def _as_installed(spec: ProgramSpec, program: Program) -> Program:
 
 def _settings(seen: Observation, resolved: ResolvedApp) -> list[Finding]:
     """What validation would refuse today, without its advice."""
-    return [
-        replace(finding, severity=ERROR) if finding.id in STALLS else finding
-        for finding in [*check_app(resolved), *check_host(Host(seen, [], [], 0))]
-        if finding.severity == ERROR or finding.id in (*STALLS, DRIFT)
-    ]
+    found = [*check_app(resolved), *_of_host(seen, resolved.app["name"])]
+    return [finding for finding in found if finding.severity == ERROR or finding.id in (*STALLS, DRIFT)]
+
+
+def _of_host(seen: Observation, name: str) -> list[Finding]:
+    return [finding for finding in check_host(Host(seen, [], [], 0)) if finding.app in ("", name)]
+
+
+def _as_stall(finding: Finding) -> Finding:
+    return replace(finding, severity=ERROR) if finding.id in STALLS else finding
+
+
+def _with_advice_that_works(findings: list[Finding], settings: list[Finding]) -> list[Finding]:
+    """A restart is no cure while validation refuses the release."""
+    refusals = sorted({each.id for each in settings if each.severity == ERROR and each in findings} - CURED_BY_RESTART)
+    fix = f"A restart would be refused, for {', '.join(refusals)}. Fix that and restart, or go back to the old code."
+    return [replace(each, fix=fix) if refusals and each.id in OLD_CODE else each for each in findings]

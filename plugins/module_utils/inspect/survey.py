@@ -8,15 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import cast
 
 from ..host import (
+    edits,
     files,
     incidents,
     other_supervisors,
     packages,
     resources,
+    rollouts,
     saved_state,
     services,
     supervisor_log,
     system,
+    ticks,
 )
 from ..host.config import Config, Section, load
 from ..host.observer import Observer
@@ -46,10 +49,11 @@ MOST_ENDINGS = 10
 
 def survey(request: Inspection) -> Survey:
     """With `vitals` in the request, the answer is an Observation."""
-    return observe(request) if request.get("vitals") else _survey(request)[0]
+    return (observe(request) if request.get("vitals") else _survey(request))[0]
 
 
-def observe(request: Inspection) -> Observation:
+def observe(request: Inspection) -> tuple[Observation, dict[str, str]]:
+    """With the environment that programs inherit, which must stay on the server."""
     found, config = _survey({**request, "vitals": True})
     ours = {name for app in found["apps"] for name in found["manifests"][app]["programs"]}
     processes = [each for each in found["supervisor"]["processes"] if paths.program_of_group(each["group"]) in ours]
@@ -59,18 +63,27 @@ def observe(request: Inspection) -> Observation:
         own = ended.get(process["name"], Endings())
         recent = {"crashes": own.crashes[-MOST_ENDINGS:], "exits": own.exits[-MOST_ENDINGS:]}
         vitals[process["name"]] = cast(Vitals, {**observer.activity(process), **recent})
+    written = {app for app, program in rollouts.under_way() if program == rollouts.SERVICES}
     happened = {name: incidents.read(name) for name in found["apps"]}
     unclosed = {name: list(RecordFolder(name).unclosed(CLOSING_TAKES).values()) for name in found["apps"]}
     unread = {name: RecordFolder(name).unread_for() for name in found["apps"]}
+    settled = (name for name in found["apps"] if name not in found["unfinished"] and name not in written)
     return {
         **found,
+        "full_records": [name for name in found["apps"] if RecordFolder(name).was_full()],
+        "edits": {path: keys for name in settled for path, keys in edits.of(name).items()},
+        "watchdog_silence": ticks.silence(),
         "unread": unread,
         "undelivered": list(saved_state.load_or_empty(SENDER, Topic.UNDELIVERED).values()),
         "time": time.time(),
         "vitals": vitals,
         "incidents": happened,
         "unclosed": unclosed,
-    }
+    }, _inherited(config)
+
+
+def _inherited(config: Config | None) -> dict[str, str]:
+    return config.environment if config else {"PATH": paths.PATH}
 
 
 def found_files(manifests: dict[str, Manifest]) -> dict[str, FoundFile]:
@@ -92,8 +105,9 @@ def _survey(request: Inspection) -> tuple[Survey, Config | None]:
     installed = [manifests[name] for name in request["installed"] if name in manifests]
     boots = [(app, True) for app in request["apps"]] + [(each["app"], each["inspect"]) for each in installed]
     apps = [app for app, _ in boots]
-    inherited = config.environment if config else {"PATH": paths.PATH}
-    with ThreadPoolExecutor(resources.cores() + 1) as pool:  # the rest is read while the apps boot
+    inherited = _inherited(config)
+    threads = max(1, len(boots) if request["script"] else 0)  # host/cores.py has the boots take turns
+    with ThreadPoolExecutor(threads) as pool:  # the rest is read while the apps boot
         facts = {app["name"]: pool.submit(inspect_app, app, request, inherited, boot) for app, boot in boots}
         states, unit_stale = services.states() if supported else ({}, False)
         found = found_files(manifests)
@@ -103,6 +117,10 @@ def _survey(request: Inspection) -> tuple[Survey, Config | None]:
         return _survey(request)
     inspected = {name: future.result() for name, future in facts.items()}
     supervisor["unverified"] = _unverified(supervisor["processes"])
+    lost_state = {app: saved_state.damaged(app) for app in files.provisioned()}
+    damaged = {
+        app: [paths.manifest_file(app)] * files.has_damaged_manifest(app) + own for app, own in lost_state.items()
+    }
     return {
         "system": name,
         "supported": supported,
@@ -116,7 +134,8 @@ def _survey(request: Inspection) -> tuple[Survey, Config | None]:
         "manifests": {name: without_secrets(manifest) for name, manifest in manifests.items()},
         "deployed_at": {name: at for name, each in manifests.items() if (at := release_at(each["app"]["path"]))},
         "unfinished": files.unfinished(),
-        "unprepared": [name for name, manifest in manifests.items() if is_unprepared(manifest)],
+        "unprepared": [name for name, manifest in manifests.items() if is_unprepared(manifest) or lost_state.get(name)],
+        "damaged": {app: own for app, own in damaged.items() if own},
         "supervisor": supervisor,
         "unmanaged": unmanaged_workers(apps, on_host, inspected, request),
         "apps": inspected,

@@ -54,6 +54,7 @@ class LiveWorker(TypedDict):
     supervisor: str  # Horizon's
     age: float
     in_loop: bool
+    runs: bool  # or waits for a core or a disk, and not for an answer
     leaving: bool  # it is in a job, and has been asked to leave after it
     release: str | None
     record: Record | None  # None: it has no guard

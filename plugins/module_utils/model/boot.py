@@ -71,6 +71,7 @@ class Store(TypedDict, total=False):
     error: str | None
     missing_table: str | None
     eviction: str | None
+    refusal: str | None  # why it takes no write
 
 
 class RedisConnection(TypedDict):
@@ -105,6 +106,7 @@ class OldPhp(TypedDict):
 
 class Boot(TypedDict, total=False):
     error: str
+    check_failed: bool  # the error is one of the inspection itself, as at an answer that makes no sense
     oversized: bool  # the error is that the answer passed the limit
     closed: ClosedFolder  # the error is that the user cannot reach the app
     old_php: OldPhp  # the error is that Composer's platform check failed

@@ -68,4 +68,5 @@ def _paragraph(findings: list[Finding]) -> list[str]:
 
 def finding_of(data: Mapping[str, Any]) -> Finding:
     """A finding that has been through JSON."""
-    return Finding(**{**data, "severity": Severity(data["severity"]), "names": tuple(data.get("names", ()))})
+    names = tuple(map(str, data.get("names", ())))
+    return Finding(**{**data, "severity": Severity(data["severity"]), "names": names})

@@ -21,6 +21,9 @@ class Observation(Survey):
     vitals: dict[str, Vitals]  # by process name
     incidents: dict[str, list[Incident]]  # by app
     unclosed: dict[str, list[Record]]  # likewise: attempts that should have been closed by now
+    full_records: list[str]  # the apps whose folder of records is full, or just was
+    edits: dict[str, list[str]]  # by program file, the keys that were changed by hand; none if it is gone
+    watchdog_silence: float  # seconds since its last tick; 0 if it tells of none
     unread: dict[str, float]  # likewise: the seconds for which outcomes have waited for the historian
     undelivered: list[Undelivered]
 

@@ -14,8 +14,11 @@ from .attempt import DEFAULT_HISTORY_SIZE
 from .enums import TextEnum
 from .errors import StokerError
 from .file import File
-from .ownership import FORMAT, HIDDEN
+from .ownership import FORMAT, HIDDEN, digest
 from .program import ProgramSpec, ProgramUpdate
+from .shape import fits
+
+_SOUND: set[tuple[str, str]] = set()  # the checks read each manifest several times a round
 
 
 class AlertFormat(TextEnum):
@@ -69,6 +72,27 @@ def read_manifest(text: str, read: Callable[[str], str | None]) -> Manifest:
     for spec in manifest["programs"].values():
         spec.setdefault("margin", manifest["margin"])  # format 2 had it only once
     return manifest
+
+
+def sound_manifest(app: str, text: str | None, read: Callable[[str], str | None]) -> Manifest | None:
+    """None if it is damaged."""
+    try:
+        manifest = read_manifest(text or "", read)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+    if (version := (app, digest(text or ""))) not in _SOUND:
+        if not _is_whole(app, manifest):
+            return None
+        _SOUND.add(version)
+    return manifest
+
+
+def _is_whole(app: str, manifest: Manifest) -> bool:
+    return (
+        fits(manifest, Manifest)
+        and manifest["app"]["name"] == app
+        and set(manifest["programs"]) == set(paths.program_names(manifest["app"]))
+    )
 
 
 def updated(manifest: Manifest, updates: Mapping[str, ProgramUpdate]) -> Manifest:

@@ -82,6 +82,11 @@ def manifest_file(app: str) -> str:
     return f"{MANIFESTS}/{app}.json"
 
 
+def manifest_copy(app: str) -> str:
+    """The last good one."""
+    return f"{SAVED_STATE}/{app}.manifest"
+
+
 def history_file(app: str) -> str:
     return f"{HISTORIES}/{app}.sqlite"
 

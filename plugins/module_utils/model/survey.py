@@ -38,6 +38,7 @@ class AppFacts(TypedDict):
     logs: LogFolder
     scheduler_log: bool
     foreign_cron: list[str]
+    full_disks: list[str]  # the mount points of those that it needs
     changed_environment: dict[str, list[str]]  # by program, the names whose values differ from the manifest's
     measured: Measured | None
     boot: Boot
@@ -88,6 +89,7 @@ class Survey(TypedDict):
     deployed_at: dict[str, str]  # the release of each installed app that has one
     unfinished: list[str]
     unprepared: list[str]  # apps whose folders or programs are not as their manifests need them
+    damaged: dict[str, list[str]]  # by app, its manifest and saved state that cannot be read
     supervisor: SupervisorFacts
     unmanaged: dict[str, list[UnmanagedWorker]]  # by app, its workers outside Supervisor
     apps: dict[str, AppFacts]

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, cast
 
 from ..host import files
 from ..inspect.survey import survey
+from ..model import paths
 from ..model.errors import StokerError
 from ..model.manifest import Manifest
 from ..model.survey import Inspection, Survey
-from ..plan.selection import Selection, Target, programs_of, select
+from ..plan.selection import Selection, Target, is_named, programs_of, select
 from ..rules.resolve import ResolvedApp, installed_app
 
 
@@ -26,10 +27,18 @@ def script(name: str) -> str:
     return cast(bytes, pkgutil.get_data(str(__package__), f"{name}.php")).decode()
 
 
+def is_meant(app: str, target: Target) -> bool:
+    """Whether a narrowed operation names the app, or what may be one of its programs."""
+    return any(f"{name}-".startswith(f"{app}-") for name in target.get("only") or [app])
+
+
 def choose(target: Target, manifests: dict[str, Manifest]) -> Selection:
     names, only = target.get("apps", list(manifests)), target.get("only", [])
-    for app in names:
-        if app not in manifests and any(f"{name}-".startswith(f"{app}-") for name in only or [app]):
+    for app in (app for app in names if app not in manifests and is_meant(app, target)):
+        if files.has_damaged_manifest(app):
+            if is_named(target):  # otherwise the other apps go on, and a finding tells of this one
+                raise StokerError(f"{paths.manifest_file(app)} is damaged. Run site, which writes it again.")
+        else:
             there = f"Its apps are: {', '.join(manifests)}." if manifests else "It has no apps."
             raise StokerError(f"The app '{app}' is not provisioned on this host; run site first. {there}")
     programs = programs_of(manifests[name]["app"] for name in names if name in manifests)

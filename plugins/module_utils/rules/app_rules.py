@@ -110,12 +110,36 @@ def boot_failed(resolved: ResolvedApp) -> Iterator[Problem]:
                 "Its config and job classes cannot be checked.",
                 "Look for a huge value in config/queue.php or config/horizon.php, or in a job's queue or connection.",
             )
-        elif "error" in boot and not boot.keys() & {"connections", "closed", "old_php"}:
+        elif "error" in boot and not boot.keys() & {"connections", "closed", "old_php", "check_failed"}:
             yield Problem(
                 f"{resolved.app['php']} cannot boot the app as '{resolved.app['user']}': {boot['error']}.",
                 "Workers would fail in the same way.",
                 f"Run `{resolved.app['php']} artisan` as that user in the release to see the whole message.",
             )
+
+
+def failed_check(cause: str) -> Problem:
+    return Problem(
+        f"the app could not be checked: {cause}.",
+        "Nothing is known of its config, its queues and its stores.",
+        "Look for a value of the wrong type in its config, and for code that writes to descriptors it did not open. "
+        "If there is none, report this to stoker.laravel.",
+    )
+
+
+@APPS.rule("check-failed", ERROR, ignorable=False)
+def check_failed(resolved: ResolvedApp) -> Iterator[Problem]:
+    return (failed_check(boot.get("error", "")) for boot in resolved.boots if boot.get("check_failed"))
+
+
+@APPS.rule("disk-full", WARNING)
+def disk_full(resolved: ResolvedApp) -> Iterator[Problem]:
+    for place in resolved.found.get("full_disks", []) if resolved.found else []:
+        yield Problem(
+            f"the disk at {place} is full.",
+            "A job that logs or writes a file there fails, and so may a change.",
+            "Free some space. `df -h` and `df -i` show what is used up.",
+        )
 
 
 @APPS.rule("inspection-incomplete", UNKNOWN)
@@ -262,6 +286,17 @@ def store_unreachable(resolved: ResolvedApp) -> Iterator[Problem]:
         if store.get("error"):
             yield Problem(
                 f"{name} cannot be reached now: {store['error']}.", "Jobs wait or fail until it answers.", fix
+            )
+
+
+@APPS.rule("store-unwritable", WARNING)
+def store_unwritable(resolved: ResolvedApp) -> Iterator[Problem]:
+    for name, store in _stores(resolved):
+        if store.get("refusal"):
+            yield Problem(
+                f"{name} answers, and takes no write: {store['refusal']}.",
+                "Jobs cannot be queued, taken or finished.",
+                "Give the store memory or disk space, or point the app at its primary. The store's own log tells more.",
             )
 
 

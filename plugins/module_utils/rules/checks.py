@@ -9,6 +9,7 @@ from ..model.finding import Finding, Scope
 from . import (
     command_rules,
     delivery_health,
+    evidence_health,
     fleet_rules,
     health_rules,
     outcome_health,
@@ -35,6 +36,7 @@ from .worker_rules import WORKERS
 __all__ = [
     "command_rules",
     "delivery_health",
+    "evidence_health",
     "fleet_rules",
     "health_rules",
     "outcome_health",

@@ -50,9 +50,19 @@ class Running:
         """Each program with processes that pass the test, those processes, and the start of a sentence on them."""
         for program in dict.fromkeys(process["program"] for process in self.processes):
             own = [process for process in self.processes if process["program"] == program]
-            if some := list(filter(test, own)):
-                share = f"{len(some)} of {len(own)} processes" if own[1:] else "its process"
-                yield program, some, f"{share} {'are' if some[1:] else 'is'}"
+            workers = [process for process in own if not self._is_spare(process)]
+            if some := list(filter(test, workers)):
+                share = f"{len(some)} of {len(workers)} processes" if workers[1:] else "its process"
+            elif some := list(filter(test, own)):
+                share = f"{len(some)} of its spares"
+            else:
+                continue
+            yield program, some, f"{share} {'are' if some[1:] else 'is'}"
+
+    def _is_spare(self, process: ProcessHealth) -> bool:
+        """A slot of an elastic program that need have no worker, and has none."""
+        is_idle = process["uptime_seconds"] is None and process["state"] != ProcessState.MISSING
+        return is_idle and paths.slot_of(process["name"]) >= self.spec(process["program"])["processes"]
 
 
 HEALTH = RuleSet[Running]()
@@ -130,6 +140,19 @@ def program_stale(running: Running) -> Iterator[Problem]:
                 "The numbers that were checked are not those in force.",
                 "Run site, unless a change is under way.",
                 running.scope(program.name),
+            )
+
+
+@HEALTH.rule("program-edited", WARNING)
+def program_edited(running: Running) -> Iterator[Problem]:
+    names = {program.name for program in running.resolved.programs}
+    for path, keys in running.seen["edits"].items():
+        if (program := paths.program_of_group(paths.program_of(path) or "")) in names:
+            yield Problem(
+                f"{path} was edited by hand: {', '.join(keys)}." if keys else f"{path} is gone or empty.",
+                "That was not checked, may not be in force, and is undone by the next site.",
+                "Make the change in queue_workers_apps, and run site.",
+                running.scope(program),
             )
 
 

@@ -82,6 +82,19 @@ def supervisor_config(host: Host) -> Iterator[Problem]:
         )
 
 
+@HOSTS.rule("manifest-damaged", WARNING, ignorable=False, advisory=True)
+def manifest_damaged(host: Host) -> Iterator[Problem]:
+    for app, files in host.survey.get("damaged", {}).items():
+        yield Problem(
+            f"{', '.join(files)} {'are' if files[1:] else 'is'} damaged.",
+            "The server goes by the app's last good manifest, and without the state that it cannot read."
+            if app in host.survey["manifests"]
+            else "Its workers go on with no hard timeout or check, and every playbook but site leaves it out.",
+            "Run site for this app, which sets that right.",
+            Scope(app, app),
+        )
+
+
 @HOSTS.rule("name-clash", ERROR, ignorable=False)
 def name_clash(host: Host) -> Iterator[Problem]:
     foreign = host.survey["supervisor"]["foreign"]

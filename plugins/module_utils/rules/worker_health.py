@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model import paths
-from ..model.activity import Activity, failed_starts, is_guarded, live_records
+from ..model.activity import Activity, failed_starts, live_records
 from ..model.finding import Scope
 from ..model.lifecycle import IncidentKind, WorkerState
 from ..model.program import Kind
 from ..model.record import Unknown, describe, has_returned, overdue
+from .evidence_health import lacks_records, unguarded
 from .health_rules import HEALTH, Running
 from .register import ERROR, WARNING, Problem
 
 LONGEST_BOOT = 120
 HORIZON_START = 10
-GUARD_START = 3  # seconds in which the guard writes again a record that was lost
 FAILED_STARTS = 2
 WATCHDOG_DELAY = 3
 # What the guard has met, and what is off for it.
@@ -96,15 +96,13 @@ def guard_off(running: Running) -> Iterator[Problem]:
     for row, activity in running.activities():
         if running.spec(row["program"])["kind"] == Kind.DAEMON:
             continue
-        unguarded = any(
-            worker["in_loop"] and worker["age"] > GUARD_START and not is_guarded(worker)
-            for worker in activity["workers"]
-        )
         if not running.resolved.app["guard"]:
             yield Problem("its workers run without the guard, as guard is false.", harm, "Leave guard out.")
-        elif unguarded or not running.spec(row["program"])["guard"]:
+        elif not running.spec(row["program"])["guard"] or (
+            unguarded(activity) and not lacks_records(running, row, activity)
+        ):
             yield Problem(
-                "its workers run without the guard, which did not load or cannot write its records.",
+                "its workers run without the guard, which did not load or does not know their loop.",
                 harm,
                 "Run site and then restart. If this stays, the start of the worker's log tells why.",
                 running.scope(row["program"]),

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 
-from ..host import files
+from ..host import files, ticks
 from ..host.prepare import prepare_unless_changing
 from ..model import paths
 from ..model.attempt import SPOOL
@@ -22,6 +22,7 @@ TICK = 0.5
 SCALE_EVERY = 0.1
 PREPARE_EVERY = 10
 MONITOR_RETRY = 10
+LONGEST_TICK = 10  # seconds. The unit allows more for the start, which a busy host makes slow.
 
 
 class Watchdog:
@@ -37,6 +38,7 @@ class Watchdog:
         try:
             self._watch()
         finally:
+            do(ticks.end)
             is_running = self.historian and self.historian.poll() is None
             if is_running or any(each.folder.identity(SPOOL) for each in self.watchers.values()):
                 self._keep_historian().communicate()
@@ -44,7 +46,8 @@ class Watchdog:
     def _watch(self) -> None:
         while True:
             do(self._read_manifests)
-            do(*(each.tick for each in self.watchers.values()), self._prepare, self._keep_monitor)
+            do(*(each.tick for each in self.watchers.values()))
+            do(ticks.tell, self._prepare, self._keep_monitor)
             if any(each.has_outcomes for each in self.watchers.values()):
                 do(self._keep_historian)
             _tell_systemd()
@@ -71,7 +74,7 @@ class Watchdog:
             if _is_too_large(name, manifest["app"]["history_max_size"]):
                 self._keep_historian()
         # The workers of an app that is being removed may still hang.
-        for name in set(self.watchers) - set(manifests) - set(files.unfinished()):
+        for name in set(self.watchers) - set(files.provisioned()) - set(files.unfinished()):
             del self.watchers[name]
 
     def _prepare(self) -> None:
@@ -105,7 +108,8 @@ def _tell_systemd() -> None:
     """It restarts a watchdog that falls silent."""
     if address := os.environ.get("NOTIFY_SOCKET"):
         with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
-            channel.sendto(b"WATCHDOG=1", socket.MSG_DONTWAIT, address.replace("@", "\0", 1))
+            message = f"WATCHDOG=1\nWATCHDOG_USEC={LONGEST_TICK * 10**6}".encode()
+            channel.sendto(message, socket.MSG_DONTWAIT, address.replace("@", "\0", 1))
 
 
 if __name__ == "__main__":

@@ -6,29 +6,35 @@ import contextlib
 import math
 import os
 import time
+from functools import partial
 from pathlib import Path
 
-from ..host import files
+from ..host import files, rollouts
 from ..host.supervisord import SHUTDOWN_LOCK
-from ..inspect.assess import assess
+from ..inspect.apps import inspect_app
+from ..inspect.assess import health_of, unchecked
 from ..inspect.survey import observe
 from ..model import paths
 from ..model.activity import live_records
 from ..model.counters import Counters
 from ..model.errors import StokerError
-from ..model.finding import Finding, Severity, finding_of
+from ..model.finding import Finding, Scope, Severity, finding_of
 from ..model.health import AppHealth, Observation
 from ..model.manifest import Manifest, is_monitored
 from ..model.ownership import fingerprint, marked
-from ..model.survey import Inspection
-from ..rules.resolve import installed_app
+from ..model.survey import AppFacts, Inspection
+from ..model.tallies import nothing_measured
+from ..rules.evidence_health import LATE_BOOT
 from . import pacing
 from .alerts import without_backlogs_of_stoppages
+from .boots import PATIENCE, Boots
+from .duties import do
 from .metrics import exposition
 from .notifier import Notifier
-from .pacing import LastBoot
+from .pacing import Signs
 
 ROUND, ROUND_WHILE_UNSURE = 15, 5
+LONGEST_WAIT, BOOTS = 60, 3  # for an app's answer: seconds, and times its limit for one boot
 # A rollout stops and starts processes by design.
 ROLLOUT_EFFECTS = ("process-down", "process-flapping", "old-release", "code-changed", "horizon-idle", "service-down")
 WATCHED_FILES = (".env", "bootstrap/cache/config.php", "storage/framework/down")
@@ -38,71 +44,71 @@ class Monitor:
     def __init__(self) -> None:
         self.script = Path(paths.HEALTH_SCRIPT).read_text(encoding="utf-8")
         self.notifier = Notifier()
-        self.boots: dict[str, LastBoot] = {}
-        self.boot_cost = 0.0  # of one app, in the processor's seconds
+        self.boots = Boots(self._boot)
+        self.inherited: dict[str, str] = {}  # from supervisord
         self.faults: dict[str, list[Finding]] = {}
 
     def run(self) -> None:
         parent = os.getppid()
         while os.getppid() == parent and (manifests := _monitored()):
-            unsure = False
+            began, unsure = time.monotonic(), False
             try:
                 unsure = self.check(manifests)
             except StokerError as error:  # Supervisor went down in the middle of a look
                 print(f"The checks were cut short: {error}", flush=True)
-            time.sleep(ROUND_WHILE_UNSURE if unsure else ROUND)
+            waited = min(PATIENCE, time.monotonic() - began) if self.boots.running else 0
+            time.sleep((ROUND_WHILE_UNSURE if unsure or self.boots.running else ROUND) - waited)
 
     def check(self, manifests: dict[str, Manifest]) -> bool:
         """True while the start or the end of a fault waits to be told."""
-        changing = {name for name in manifests if _is_changing(name)}
-        seen = self._observe(manifests)
-        changing |= {name for name in manifests if _is_changing(name)}
+        changing, stopping = rollouts.under_way(), files.is_locked(SHUTDOWN_LOCK)
+        seen, self.inherited = observe(_request(list(manifests)))
+        changing, stopping = changing | rollouts.under_way(), stopping or files.is_locked(SHUTDOWN_LOCK)
+        signs = {name: _signs(seen, name) for name in seen["apps"]}
+        self.boots.renew(signs, [name for name, faults in self.faults.items() if faults])
         self.faults = {}
-        for name in seen["apps"]:
-            resolved = installed_app(seen, name)
-            health = assess(seen, resolved)
-            boot = self.boots[name]
-            if boot.next_fault == math.inf:
-                boot.next_fault = pacing.next_fault(health, manifests[name]["app"]["max_wait"], boot.time)
-            _write_metrics(health, resolved.measured["counters"])
-            errors = [finding_of(each) for each in health["findings"] if each["severity"] == Severity.ERROR]
-            errors = without_backlogs_of_stoppages(errors, health["queues"])
-            self.faults[name] = [each for each in errors if not _is_expected(each, health, name in changing)]
+        for name in seen["damaged"].keys() - seen["manifests"].keys():  # with no good manifest at all
+            self.faults[name] = list(map(finding_of, health_of(seen, name)["findings"]))
+        for name in signs:
+            if health := self._health(seen, name, signs[name]):
+                measured = seen["apps"][name]["measured"] or nothing_measured()
+                do(partial(_write_metrics, health, measured["counters"]))
+                errors = [finding_of(each) for each in health["findings"] if each["severity"] == Severity.ERROR]
+                self.faults[name] = [
+                    each
+                    for each in without_backlogs_of_stoppages(errors, health["queues"])
+                    if not _is_expected(each, health, stopping or (name, each.program) in changing)
+                ]
         return self.notifier.notify(self.faults, manifests)
 
-    def _observe(self, manifests: dict[str, Manifest]) -> Observation:
-        """The processes as they are now, and each app as it answered when it was last booted."""
-        limit = max(manifest["time_limit"] for manifest in manifests.values())
-        request: Inspection = {
-            "apps": [],
-            "installed": list(manifests),
-            "releases": {},
-            "script": None,
-            "time_limit": limit,
-        }
-        seen, now = observe(request), time.monotonic()
-        signs = {name: _signs(seen, name) for name in seen["apps"]}
-        cost = self.boot_cost * len(signs)
-        due = [
-            name
-            for name in signs
-            if pacing.is_due(self.boots.get(name), signs[name], now, cost, bool(self.faults.get(name)))
-        ]
-        if due:
-            before = _children_cpu()
-            booted = observe({**request, "installed": due, "script": self.script})["apps"]
-            self.boot_cost = (_children_cpu() - before) / len(due)
-            self.boots.update({name: LastBoot(facts, now, signs[name]) for name, facts in booted.items()})
-        seen["apps"] = {name: self.boots[name].facts for name in signs if name in self.boots}
-        return seen
+    def _boot(self, name: str) -> AppFacts:
+        manifest = files.manifest(name)
+        if not manifest:
+            raise StokerError(f"{name} was removed before its boot.")
+        request = _request([name], self.script, manifest["time_limit"])
+        return inspect_app(manifest["app"], request, self.inherited, manifest["inspect"])
+
+    def _health(self, seen: Observation, name: str, signs: Signs) -> AppHealth | None:
+        """The app as it is now, with what it answered when it was last booted. None while no answer holds."""
+        manifest, facts, last = seen["manifests"][name], seen["apps"][name], self.boots.answer(name, signs)
+        if (waited := self.boots.awaited_for(name, signs)) > LONGEST_WAIT + BOOTS * manifest["time_limit"]:
+            return unchecked(name, LATE_BOOT.check(waited, Scope(name, name)))
+        if not last:
+            return None
+        if not facts["boot"]:  # or else even the look at it has failed
+            facts["boot"], facts["worker_boots"] = last.facts["boot"], last.facts["worker_boots"]
+        health = health_of(seen, name)
+        if last.next_fault == math.inf:
+            last.next_fault = pacing.next_fault(health, manifest["app"]["max_wait"], last.time)
+        return health
+
+
+def _request(names: list[str], script: str | None = None, limit: int = 0) -> Inspection:
+    return {"apps": [], "installed": names, "releases": {}, "script": script, "time_limit": limit, "vitals": True}
 
 
 def _monitored() -> dict[str, Manifest]:
     return {name: manifest for name, manifest in files.manifests().items() if is_monitored(manifest)}
-
-
-def _is_changing(app: str) -> bool:
-    return files.is_locked(f"app-{app}") or files.is_locked(SHUTDOWN_LOCK)
 
 
 def _is_expected(finding: Finding, health: AppHealth, changing: bool) -> bool:
@@ -113,21 +119,22 @@ def _is_expected(finding: Finding, health: AppHealth, changing: bool) -> bool:
     )
 
 
-def _signs(seen: Observation, name: str) -> object:
-    """What changes, without a boot, when the app would probably answer differently."""
+def _signs(seen: Observation, name: str) -> Signs:
     release, programs = seen["apps"][name]["release"], seen["manifests"][name]["programs"]
     own = [vitals for process, vitals in seen["vitals"].items() if paths.program_of_process(process) in programs]
     troubled = any(
         (not vitals["in_loop"] and vitals["crashes"]) or any(record["failed_polls"] for record in live_records(vitals))
         for vitals in own
     )
-    times = [os.stat(path).st_mtime if os.path.exists(path := f"{release}/{file}") else None for file in WATCHED_FILES]
-    return release, times, troubled, fingerprint(seen["files"], name)
+    times = [_changed(f"{release}/{file}") for file in WATCHED_FILES]
+    return Signs((release, times, fingerprint(seen["files"], name)), troubled)
 
 
-def _children_cpu() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
+def _changed(path: str) -> float | None:
+    try:
+        return os.stat(path).st_mtime
+    except OSError:
+        return None
 
 
 def _write_metrics(health: AppHealth, counters: Counters) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..model.health import AppHealth
 from ..model.survey import AppFacts
@@ -12,15 +13,22 @@ SHORTEST, WHILE_UNHEALTHY, LONGEST = 40, 20, 300
 CORE_SHARE = 0.008  # that routine boots may take
 
 
+class Signs(NamedTuple):
+    """What changes, without a boot, when the app would probably answer differently."""
+
+    settings: object  # with others, an earlier answer no longer holds
+    troubled: bool
+
+
 @dataclass
 class LastBoot:
     facts: AppFacts
     time: float
-    signs: object  # what could be seen then without a boot
+    signs: Signs
     next_fault: float = math.inf  # the earliest time at which a queue can pass its max_wait
 
 
-def is_due(last: LastBoot | None, signs: object, now: float, round_cost: float, unhealthy: bool) -> bool:
+def is_due(last: LastBoot | None, signs: Signs, now: float, round_cost: float, unhealthy: bool) -> bool:
     """`round_cost`: the processor's seconds that booting every app takes."""
     if not last or last.signs != signs or now >= last.next_fault:
         return True

@@ -9,13 +9,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..host.procs import Proc, marked_processes, uptime
-from ..host.records import RecordFolder
+from ..host.records import MOST_ENTRIES, RecordFolder
 from ..model import paths
 from ..model.record import BACKGROUND_LIMIT, Death, Record, has_returned, is_unclosed, seconds_left, worker_of_mark
 from .processes import signal_all
 
 TERM_FOR = 1.0  # seconds in which a child may tidy up
 HURRY_FOR = 3.0
+MOST_AT_ONCE = 200  # dead attempts in one tick
 MOST_CLOSERS = 3  # One may hang in the app's code, or wait for a store.
 FIRST_RETRY, LAST_RETRY = 2, 15
 SWEEP_EVERY = 60
@@ -43,13 +44,14 @@ class Remains:
         self.next_sweep = 0.0
 
     def died(self, pid: int, attempt: DeadAttempt) -> None:
-        self.dead[pid] = attempt
+        if len(self.dead) < MOST_ENTRIES:  # an app can forge any number
+            self.dead[pid] = attempt
 
     def left(self, worker: Proc, now: float) -> None:
         self.exits[worker.pid] = worker.group, now
 
     def is_urgent(self) -> bool:
-        return any(uptime() - attempt.since < HURRY_FOR for attempt in self.dead.values())
+        return bool(self.dead) and uptime() - max(attempt.since for attempt in self.dead.values()) < HURRY_FOR
 
     def tick(self, uid: Callable[[], int], names: list[str], now: float) -> None:
         if self.dead:
@@ -62,7 +64,8 @@ class Remains:
 
     def _end_children(self, uid: int, now: float) -> None:
         marked = marked_processes()
-        for pid, attempt in list(self.dead.items()):
+        for pid, attempt in list(self.dead.items())[:MOST_AT_ONCE]:
+            self.dead[pid] = self.dead.pop(pid)  # they take turns
             record = attempt.record
             # A child that runs as root cannot be ended, but it is waited for. Other users could copy the mark.
             started = [] if has_returned(record) else marked.get(record["mark"], [])  # or else they may go on

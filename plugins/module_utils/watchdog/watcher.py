@@ -7,6 +7,7 @@ signalled but what it has started as the same user.
 
 from __future__ import annotations
 
+import math
 import os
 import signal
 
@@ -15,12 +16,12 @@ from ..host.procs import Proc, descendants, process_groups, read_process, uptime
 from ..host.records import RecordFolder, belongs_to, pid_of
 from ..model import paths
 from ..model.attempt import SPOOL, SPOOL_TO_READ
-from ..model.lifecycle import IN_ATTEMPT, WORKER_TRANSITIONS, IncidentKind, WorkerState
+from ..model.lifecycle import AT_WORK, IN_ATTEMPT, WORKER_TRANSITIONS, IncidentKind, WorkerState
 from ..model.manifest import Manifest
 from ..model.program import DesiredState, ProgramSpec, is_elastic
 from ..model.record import GRACE, Death, Record, is_unclosed, overdue, seconds_left
 from . import memory_limit
-from .events import EVENTS, read_events
+from .events import EVENTS, EVENTS_TO_READ, read_events
 from .notes import Notes
 from .processes import Launchers, Watched, max_memory_of, signal_all
 from .remains import DeadAttempt, Remains
@@ -28,6 +29,10 @@ from .scaler import Scaler
 
 KEPT_ENDED = 30
 KEPT_UNCLOSED = 24 * 3600
+MOST_LOOKS = 1000  # at files of no known worker in one tick, so that no app holds up the others
+MEASURE_EVERY = 10
+STANDSTILL = 5  # seconds between two ticks that mean that the host may have been frozen
+THAW = 30  # seconds that a poll then gets, at most
 
 
 class AppWatcher:
@@ -43,12 +48,17 @@ class AppWatcher:
         self.remains = Remains(self.name, self.folder)
         self.scalers: dict[str, Scaler] = {}
         self.listed = 0  # when the folder last got or lost a file
+        self.is_full, self.measured = False, -math.inf
+        self.ticked = self.thawed = -math.inf
 
     def lacks_a_folder(self) -> bool:
         return not os.path.isdir(self.folder.path) or is_unprepared(self.manifest)
 
     def tick(self) -> None:
         now, names = uptime(), self.folder.names()
+        self.thawed, self.ticked = self._thawed(now), now
+        if now - self.measured > MEASURE_EVERY:
+            self._measure(now)
         read_events(self.folder, names, self.notes)
         self.has_outcomes = any(name in names for name in (SPOOL, SPOOL_TO_READ))
         self._meet_new_files(names, now)
@@ -59,6 +69,14 @@ class AppWatcher:
         self._limit_memory(now)
         self.remains.tick(self.launchers.uid, names, now)
         self.notes.save()
+
+    def _thawed(self, now: float) -> float:
+        return now if now - self.ticked > STANDSTILL else self.thawed
+
+    def _measure(self, now: float) -> None:
+        self.is_full, self.measured = self.folder.is_full(), now
+        if self.is_full:
+            self.folder.note_full()
 
     @property
     def elastic(self) -> list[ProgramSpec]:
@@ -71,7 +89,7 @@ class AppWatcher:
     def scale(self) -> None:
         """This runs many times a second, so it reads only new records and those of elastic programs."""
         now, specs = uptime(), self.elastic
-        if specs and (changed := self.folder.changed()) != self.listed:
+        if specs and not self.is_full and (changed := self.folder.changed()) != self.listed:
             self.listed = changed
             self._meet_new_files(self.folder.names(), now)
         for spec in specs:
@@ -97,20 +115,24 @@ class AppWatcher:
             signal_all(family, each.uid, signal.SIGKILL)
 
     def _meet_new_files(self, names: list[str], now: float) -> None:
-        leftovers = {}
-        for name in names:
-            pid = pid_of(name)
-            if pid_of(name.removesuffix(".stop")) in self.workers or pid in self.remains.dead:
-                continue
-            if pid and (self._start_watching(pid, now, first=name not in self.leftovers) or pid in self.remains.dead):
-                continue
-            leftovers[name] = self.leftovers.get(name, now)
-            kept = KEPT_UNCLOSED if is_unclosed(name) or name.startswith((EVENTS, SPOOL)) else KEPT_ENDED
-            if now - leftovers[name] > kept and _is_in_use(name):
-                leftovers[name] = now
-            if now - leftovers[name] > kept or self.folder.is_swollen(name):
-                self.folder.remove(name)
-        self.leftovers = leftovers
+        """New ones come first, and the leftovers take turns."""
+        known = {name for pid in self.workers for name in (str(pid), f"{pid}.stop")} | set(map(str, self.remains.dead))
+        unknown = set(names) - known
+        self.leftovers = {name: since for name, since in self.leftovers.items() if name in unknown}
+        for name in [*(unknown - self.leftovers.keys()), *self.leftovers][:MOST_LOOKS]:
+            since, pid = self.leftovers.pop(name, None), pid_of(name)
+            if not (pid and (self._start_watching(pid, now, first=since is None) or pid in self.remains.dead)):
+                self._keep_or_remove(name, now if since is None else since, now)
+
+    def _keep_or_remove(self, name: str, since: float, now: float) -> None:
+        is_awaited = is_unclosed(name) or name in (EVENTS, EVENTS_TO_READ, SPOOL, SPOOL_TO_READ)
+        is_old = now - since > (KEPT_UNCLOSED if is_awaited else 0 if self.is_full else KEPT_ENDED)
+        is_swollen = self.folder.is_swollen(name)
+        if is_swollen and now > self.measured:
+            self._measure(now)  # while it shows
+        if is_swollen or (is_old and not _is_in_use(name)):
+            self.folder.remove(name)
+        self.leftovers[name] = now if is_old else since
 
     def _start_watching(self, pid: int, now: float, first: bool) -> bool:
         proc = read_process(pid)
@@ -137,10 +159,15 @@ class AppWatcher:
             return False
         self.is_urgent |= seconds_left(record, now) < 2 * GRACE
         # Only what the record says now counts: without one, nobody knows what the worker does.
-        if overdue(record, now) and self.folder.record(pid) == record:
+        if self._is_overdue(record, now) and self.folder.record(pid) == record:
             self._kill(worker, now)
             return False
         return True
+
+    def _is_overdue(self, record: Record, now: float) -> bool:
+        """A job's reservation runs out while the host stands still. A poll can lose nothing, and gets its time anew."""
+        is_spared = record["state"] not in AT_WORK and now - self._thawed(now) < min(THAW, record["limit"])
+        return overdue(record, now) and not is_spared
 
     def _kill(self, worker: Watched, now: float) -> None:
         record, pid = worker.record, worker.proc.pid

@@ -13,7 +13,7 @@ function stoker_request()
 function stoker_say(array $facts)
 {
     static $out;
-    $out = $out ?: fopen('php://fd/'.stoker_request()['descriptor'], 'a');
+    $out = $out ?: fopen('php://fd/'.stoker_request()['descriptor'], 'w');
     fwrite($out, json_encode($facts, JSON_INVALID_UTF8_SUBSTITUTE | JSON_PARTIAL_OUTPUT_ON_ERROR)."\n");
 }
 

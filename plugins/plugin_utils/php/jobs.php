@@ -311,14 +311,20 @@ function stoker_jobs()
     ];
 }
 
+// A file can be given any date, but the kernel notes when that was.
+function stoker_edited_at($file)
+{
+    return min((int) @filemtime($file), (int) @filectime($file));
+}
+
 // The file of the app's code that was edited last, and a hash that changes with any of them and with the config.
 function stoker_code()
 {
     $times = [];
     foreach (stoker_php_files(array_merge(stoker_folders(), array_filter(array_map('realpath', ['config', 'routes'])))) as $file) {
-        $times[$file] = (int) @filemtime($file);
+        $times[$file] = stoker_edited_at($file);
     }
-    $times['vendor/composer/installed.json'] = (int) @filemtime('vendor/composer/installed.json');
+    $times['vendor/composer/installed.json'] = stoker_edited_at('vendor/composer/installed.json');
     $settings = [getcwd(), @filemtime('.env'), @filemtime('bootstrap/cache/config.php')];
     $past = array_filter($times, function ($time) {
         return $time <= time();

@@ -22,8 +22,48 @@ function stoker_is_sql(Illuminate\Database\Connection $database): bool
 function stoker_table($connection, $table)
 {
     $database = app('db')->connection($connection);
+    $exists = $database->getSchemaBuilder()->hasTable($table);
+    if (! stoker_is_sql($database)) {
+        return ['missing_table' => null];
+    }
 
-    return ['missing_table' => $database->getSchemaBuilder()->hasTable($table) || ! stoker_is_sql($database) ? null : $table];
+    return $exists ? ['missing_table' => null, 'refusal' => stoker_table_refusal($database, $table)] : ['missing_table' => $table];
+}
+
+// Deletes no row. SQLite would wait for another writer, and that there is one is answer enough.
+function stoker_table_refusal(Illuminate\Database\Connection $database, $table)
+{
+    $patience = $database->getDriverName() === 'sqlite' ? (int) $database->getPdo()->query('pragma busy_timeout')->fetchColumn() : null;
+    try {
+        $patience && $database->getPdo()->exec('pragma busy_timeout = 0');
+        $database->table($table)->whereRaw('0 = 1')->delete();
+    } catch (Throwable $error) {
+        return preg_match('/read.?only/i', ($error->getPrevious() ?: $error)->getMessage()) ? 'the database is read-only' : null;
+    } finally {
+        $patience && $database->getPdo()->exec("pragma busy_timeout = $patience");
+    }
+
+    return null;
+}
+
+// Redis judges RPUSHX as a write that needs memory, and then does nothing, as there is no such list.
+function stoker_redis_refusal($redis)
+{
+    $reasons = [
+        'OOM' => 'Redis is out of memory',
+        'MISCONF' => 'Redis cannot save to its disk',
+        'READONLY' => 'Redis is a read-only replica',
+        'NOREPLICAS' => 'Redis has too few replicas',
+    ];
+    try {
+        $redis->rpushx('queues:queue-workers-probe:notify', '1');
+    } catch (Throwable $error) {
+        $hangs = preg_match('/read error|reading line/', $error->getMessage());
+
+        return $reasons[strtok($error->getMessage(), ' ')] ?? ($hangs ? 'Redis leaves a write unanswered' : null);
+    }
+
+    return null;
 }
 
 function stoker_jobs_table($connection)
@@ -44,15 +84,16 @@ function stoker_redis($name)
 {
     $redis = app('redis')->connection($name);
     $redis->exists('queues:default');
+    $facts = ['refusal' => stoker_redis_refusal($redis)];
     try {
         $memory = $redis->info('memory');
     } catch (Throwable $error) {
-        return []; // A cluster or a hosted Redis may not tell.
+        return $facts; // A cluster or a hosted Redis may not tell.
     }
     $memory = $memory['Memory'] ?? $memory;
     $policy = $memory['maxmemory_policy'] ?? '';
 
-    return ['eviction' => ! empty($memory['maxmemory']) && strpos($policy, 'allkeys') === 0 ? $policy : null];
+    return $facts + ['eviction' => ! empty($memory['maxmemory']) && strpos($policy, 'allkeys') === 0 ? $policy : null];
 }
 
 // The connections that this boot's workers poll, by name.
@@ -124,7 +165,7 @@ stoker_probe('cache', function () {
     }
     app('cache')->store()->get('illuminate:queue:restart');
 
-    return [];
+    return ($store['driver'] ?? '') === 'redis' ? ['refusal' => stoker_redis_refusal(app('redis')->connection($store['connection'] ?? null))] : [];
 });
 
 $stoker_answers = [];

@@ -421,6 +421,7 @@ final class Guard
         $this->record->fields['idle'] = $this->record->fields['idle'] || $caller !== 'daemon';
         $this->record->renew();
         $this->enter(State::SLEEPING, $seconds + $this->pollLimit);
+        pcntl_alarm(0); // Laravel's would end an idle worker whose host has stood still.
         History::flush(false);
 
         return $this->stopping;

@@ -17,6 +17,13 @@ LATE = {"queues": {"redis:default": {"size": 1, "oldest": 901}}}
 STRAY = {"other_queues": {"redis:x": {"connection": "redis", "name": "x", "size": 1, "oldest": 901}}}
 
 
+KILLED_POLL = {"incidents": [incident("poll-killed", time=9990)]}
+
+
+def polling(seconds, limit=60, **fields):
+    return worker(state="polling", since=NOW - seconds, limit=limit, **fields)
+
+
 def attempts(outcomes):
     return measured(attempts={"redis:default": [(0, each == "x") for each in outcomes]})
 
@@ -80,7 +87,29 @@ def retry_after(seconds):
         ({}, {"exits": [28, 26, 24, 22, 20]}, []),
         ({"workers": [{"max_jobs": 1}]}, {"exits": [10, 8, 6, 4, 2]}, []),
         ({}, {"watchdog": False}, ["error service-down"]),
-        ({}, {"workers": [worker(guarded=False)]}, ["warning guard-off"]),
+        ({}, {"workers": [worker(guarded=False)]}, ["error evidence-missing"]),
+        ({}, {"workers": [worker(guarded=False)], "slot": "leaving"}, ["warning guard-off"]),
+        ({}, {"workers": [worker(state="booting", limit=0)]}, ["warning guard-off"]),
+        ({}, {"watchdog_silence": 16}, ["error evidence-missing"]),
+        ({}, {"watchdog_silence": 3}, []),
+        ({}, {"watchdog_silence": 16, "watchdog": False}, ["error service-down"]),
+        ({}, {"full_records": ["shop"]}, ["error records-full"]),
+        ({}, {"damaged": {"shop": ["shop.json"]}}, ["error manifest-damaged"]),
+        ({}, {"full_records": ["blog"], "damaged": {"blog": ["blog.json"]}}, []),
+        ({}, {"edits": {paths.program_file("shop-worker@4"): ["numprocs"]}}, ["warning program-edited"]),
+        ({}, {"edits": {paths.program_file("blog-worker"): ["numprocs"]}}, []),
+        ({"found": {"full_disks": ["/"]}}, {}, ["error disk-full"]),
+        ({"boot": {"stores": {"queue:redis": {"refusal": "it is full"}}}}, {}, ["error store-unwritable"]),
+        ({}, {"workers": [worker(failed_polls=3)]}, ["error polls-failing"]),
+        ({}, {"workers": [worker(failed_polls=2)]}, []),
+        ({}, {"workers": [polling(11)]}, ["error polls-failing"]),
+        ({}, {"workers": [polling(9)]}, []),
+        ({}, {"workers": [polling(11) | {"runs": True}]}, []),
+        ({}, {"workers": [polling(30, limit=60 + 25)]}, []),
+        ({}, {"workers": [polling(36, limit=60 + 25)]}, ["error polls-failing"]),
+        ({}, {"workers": [polling(65, limit=60 + 60, ready=False)]}, []),
+        ({}, {"workers": [polling(1, ready=False)], **KILLED_POLL}, ["error polls-failing", "warning job-killed"]),
+        ({}, {"workers": [polling(1)], **KILLED_POLL}, ["warning job-killed"]),
         ({}, {"workers": [worker(guarded=False, age=1)]}, []),
         ({"guard": False}, {"workers": [worker(guarded=False)], "watchdog": False}, ["warning guard-off"]),
         ({}, {"workers": [worker(state="job", job="Export", since=NOW - 59, limit=60)]}, []),
@@ -145,6 +174,22 @@ def test_cron_counts_only_for_an_app_that_needs_it(resolved, seen):
     host = seen(shop)
     host["files"][paths.cron_file("shop")] = {"ours": True, "app": "shop", "text": ""}
     assert [finding["what"] for finding in assess(host, shop)["findings"]] == ["the cron service is not running."]
+
+
+def test_spares_are_not_counted_as_workers(resolved, seen):
+    shop = resolved(workers=[{"processes": 1, "max_processes": 3}])
+    host = seen(shop, state="STOPPED")
+    host["supervisor"]["processes"] += [
+        {"group": "shop-worker", "name": f"shop-worker_0{slot}", "state": "STOPPED"} for slot in (1, 2)
+    ]
+    assert [finding["what"] for finding in assess(host, shop)["findings"]] == ["its process is STOPPED."]
+
+
+@pytest.mark.parametrize(("seconds", "advice"), [(90, "Run the restart"), (60, "refused, for timeout-retry-after")])
+def test_a_restart_is_advised_only_if_it_would_pass(resolved, seen, seconds, advice):
+    shop = resolved(**retry_after(seconds))
+    findings = assess(seen(shop, release="/srv/shop/releases/1"), shop)["findings"]
+    assert advice in next(finding["fix"] for finding in findings if finding["id"] == "old-release")
 
 
 def test_a_handover_is_no_outage(resolved, seen):

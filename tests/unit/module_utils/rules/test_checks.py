@@ -421,6 +421,15 @@ TABLES = {
         ("own code needs cannot be reached now: PDOException", boot(outage="PDOException at a.php:1")),
         (PASSES, store("queue:redis", error=None)),
     ],
+    "store-unwritable": [
+        ("connection 'redis' answers, and takes no write: it is full", store("queue:redis", refusal="it is full")),
+        (PASSES, store("queue:redis", refusal=None)),
+    ],
+    "check-failed": [
+        ("could not be checked: TypeError", found(boot={"error": "TypeError", "check_failed": True})),
+        (PASSES, found(boot={"error": "TypeError"})),
+    ],
+    "disk-full": [("the disk at /srv is full", found(full_disks=["/srv"])), (PASSES, found(full_disks=[]))],
     "table-missing": [
         ("'failed_jobs' of the failed-job store", store("failed", missing_table="failed_jobs")),
         (PASSES, store("failed", missing_table=None)),
@@ -552,6 +561,10 @@ TABLES = {
         ("does not include", host(supervisor={"includes_ours": False})),
         (PASSES, BROKEN, host(files={OURS: {"ours": True, "app": "shop"}})),
         (PASSES, BROKEN, host(files={OURS: {"ours": True, "app": "old"}}), {"leaving": ["old"]}),
+    ],
+    "manifest-damaged": [
+        ("old.json is damaged", host(damaged={"old": ["old.json"]})),
+        (PASSES, host(damaged={})),
     ],
     "name-clash": [
         ("old.conf, line 3, already has a program or group 'shop-worker'", foreign("shop-worker")),

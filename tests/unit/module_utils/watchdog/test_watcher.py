@@ -9,10 +9,11 @@ from subprocess import PIPE
 
 import pytest
 
-from plugins.module_utils.host import incidents
+from plugins.module_utils.host import incidents, records
 from plugins.module_utils.model import paths
 from plugins.module_utils.watchdog.remains import Remains
-from plugins.module_utils.watchdog.watcher import AppWatcher
+from plugins.module_utils.watchdog.watcher import MOST_LOOKS, AppWatcher
+from readings import record
 
 NO_PROCESS = 9_000_000
 
@@ -27,6 +28,7 @@ def noted(monkeypatch):
 @pytest.fixture
 def watcher(tmp_path, monkeypatch):
     monkeypatch.setattr(paths, "RECORDS", str(tmp_path))
+    monkeypatch.setattr(paths, "RUN", str(tmp_path / "run"))
     monkeypatch.setattr(Remains, "_start_closer", lambda *_: None)
     (tmp_path / "shop").mkdir()
     app = {"name": "shop", "user": "nobody", "log_dir": str(tmp_path)}
@@ -94,3 +96,34 @@ def test_the_files_of_launchers_that_are_gone_are_cleared_away(watcher, monkeypa
         monkeypatch.setattr("plugins.module_utils.watchdog.watcher.uptime", lambda now=now: now)
         watcher.tick()
     assert sorted(watcher.folder.names()) == kept
+
+
+def test_a_flood_of_files_is_met_a_part_at_a_time(watcher, monkeypatch):
+    looks = []
+    monkeypatch.setattr(watcher.folder, "is_swollen", looks.append)
+    for number in range(2 * MOST_LOOKS):
+        Path(watcher.folder.path, f"junk{number}").touch()
+    watcher.tick()
+    assert len(looks) == MOST_LOOKS
+    watcher.tick()
+    assert len(set(looks)) == 2 * MOST_LOOKS
+
+
+def test_a_plain_folder_that_is_full_is_cleared_and_that_is_still_told(watcher, monkeypatch):
+    monkeypatch.setattr(records, "MOST_BYTES", 1 << 16)
+    for name in ("junk", "attempts"):
+        Path(watcher.folder.path, name).write_bytes(os.urandom(1 << 15))
+    for now in (1, 2):
+        monkeypatch.setattr("plugins.module_utils.watchdog.watcher.uptime", lambda now=now: now)
+        watcher.tick()
+    assert (watcher.folder.names(), watcher.folder.is_full(), watcher.folder.was_full()) == (["attempts"], False, True)
+
+
+@pytest.mark.parametrize(("state", "killed_at"), [("polling", 510), ("job", 500)])
+def test_after_a_standstill_a_poll_gets_its_time_anew_and_a_job_does_not(watcher, monkeypatch, state, killed_at):
+    stuck, overdue = record(state=state, since=100, limit=10), []
+    for now in (*range(90, 101), *range(500, 520)):
+        monkeypatch.setattr("plugins.module_utils.watchdog.watcher.uptime", lambda now=now: now)
+        watcher.tick()
+        overdue += [now] * watcher._is_overdue(stuck, now)
+    assert overdue[0] == killed_at

@@ -1,0 +1,4 @@
+---
+scenario:
+  name: isolation
+  test_sequence: [create, verify, destroy]
