@@ -33,7 +33,7 @@ def site(request, apps, server):
 
 
 def states(server, app):
-    return set(server.sh(f"""cut -d '"' -f 4 {RECORDS}/{app}/[0-9]*""", check=False).stdout.split())
+    return set(server.sh(f"""cut -s -d '"' -f 4 {RECORDS}/{app}/[0-9]*""", check=False).stdout.split())
 
 
 def stop_store_at_gates(apps, app, unit, names):
@@ -147,9 +147,12 @@ def test_a_push_whose_answer_was_lost_is_not_made_again(apps, server):
     dispatch(apps, "frozen", [f"{job(name, 'gate')}->chain([{job(f'{name}-next')}])" for name in names])
     server.wait_for_jobs("frozen", names, "gate")
     server.sh(f"systemctl kill -s STOP {server.store}")
-    open_gates(apps, "frozen", names)
-    server.wait_for(lambda: states(server, "frozen") == {"waiting"})
-    server.sh(f"kill -KILL {apps.pids('frozen', 'dies')[0]}; systemctl kill -s CONT {server.store}")
+    try:
+        open_gates(apps, "frozen", names)
+        server.wait_for(lambda: states(server, "frozen") == {"waiting"})
+        server.sh(f"kill -KILL {apps.pids('frozen', 'dies')[0]}")
+    finally:
+        server.sh(f"systemctl kill -s CONT {server.store}")
     wait_until_empty(apps, "frozen")
     names += ["lives-next", "dies-next"]
     assert stories(apps, "frozen", names) == dict.fromkeys(names, "start end")
