@@ -128,13 +128,18 @@ def test_workers_go_on_without_the_watchdog_and_it_comes_back(server):
 
 
 def test_a_hung_job_is_ended_and_named_with_a_full_disk(apps, server):
-    folders = "/var/lib/queue-workers/watchdog"
-    server.sh(f"mkdir -p {folders}; mount -t tmpfs -o size=4k full {folders}; head -c 4096 /dev/zero > {folders}/full")
+    folder, crashes = "/var/lib/queue-workers/watchdog", f"journalctl -u {WATCHDOG} | grep -c Traceback || true"
+    before = server.sh(crashes).stdout
+    server.sh(f"mkdir -p {folder}; mount -t tmpfs -o size=4k full {folder}; head -c 4096 /dev/zero > {folder}/full")
     try:
         assert_a_hung_job_is_ended(apps)
         assert "LedgerJob" in apps.findings("good")["good"]["job-killed"]
+        assert (server.sh(crashes).stdout, server.exists(f"{folder}/good.incidents")) == (before, False)
+        server.sh(f"mount -o remount,size=1m {folder}")
+        assert_a_hung_job_is_ended(apps)
+        assert server.exists(f"{folder}/good.incidents")  # so the full disk was one that it writes to
     finally:
-        server.sh(f"umount {folders}")
+        server.sh(f"umount {folder}")
 
 
 def test_a_worker_with_no_room_for_its_record_works(apps, server):
