@@ -83,9 +83,52 @@ def test_two_runs_take_turns(server, variables):
     assert server.read("/etc/supervisor/conf.d/shop-worker.conf") == text
     gate.open()
     first.wait().ok()
-    second.wait().ok()
+    assert "the filter and the rules check it again" in second.wait().ok().output
     assert server.read("/etc/supervisor/conf.d/shop-worker.conf") != text
     assert gate.events() == ["start", "end"]
+
+
+def test_a_run_that_had_to_wait_is_refused_if_its_ordering_no_longer_holds(server, variables):
+    gate, good = Gate(server, "shop"), server.sh("readlink /srv/shop/current").stdout.strip()
+    first = server.start_play("site.yml", change(variables))
+    draining(server)
+    text = server.read("/etc/supervisor/conf.d/shop-worker.conf")
+    second = server.start_play("site.yml", change(variables))
+    wait_for(lambda: "another run is changing this app" in second.output, 90)
+    config = server.read(f"{good}/config/queue.php").replace("(int) env('DB_QUEUE_RETRY_AFTER', 90)", "30")
+    server.deploy("shop", files={"config/queue.php": config})
+    gate.open()
+    first.wait().ok()
+    result = second.wait()
+    assert server.read("/etc/supervisor/conf.d/shop-worker.conf") == text
+    server.activate("shop", good)
+    assert (result.rc, "[timeout-retry-after]" in result.output) == (2, True)
+
+
+def test_remote_calls_are_few_and_no_verbosity_shows_a_secret(server, variables):
+    def calls(playbook, **more):
+        output = server.play(playbook, variables | more, "-vvvvvv", "--diff").ok().output
+        assert "s3cret" not in output
+        return output.count("Using module file")
+
+    variables["queue_workers_apps"][0].update(environment={"TOKEN": "s3cret"}, php_ini={"mysqli.default_pw": "s3cret"})
+    assert (calls("site.yml"), calls("site.yml")) == (2, 1)
+    assert (calls("stoker.laravel.status"), calls("stoker.laravel.control")) == (1, 1)
+    assert calls("stoker.laravel.control", queue_control_action="resume") == 1
+    assert calls("stoker.laravel.control", queue_control_action="stop") == 2
+    assert calls("stoker.laravel.control", queue_control_action="start") == 2
+    assert (calls("stoker.laravel.restart"), calls("site.yml")) == (2, 1)
+
+
+def test_a_program_whose_file_is_gone_can_be_stopped_but_needs_site_to_start(server, variables):
+    server.sh("rm /etc/supervisor/conf.d/shop-single.conf")
+    single = {**variables, "queue_workers_only": "shop-single"}
+    assert "Run site, which writes it" in server.play("stoker.laravel.restart", single).output
+    server.play("stoker.laravel.control", {**single, "queue_control_action": "stop"}).ok()
+    assert states(server).get("shop-single:shop-single_00") in (None, "STOPPED")
+    server.play("site.yml", variables).ok()
+    server.play("stoker.laravel.control", {**single, "queue_control_action": "start"}).ok()
+    wait_for(lambda: states(server) == STEADY, 30)
 
 
 def test_a_config_that_does_not_come_up_is_undone_while_a_job_runs(server, variables):

@@ -1,7 +1,10 @@
 """The present collection takes over a server that format 2 provisioned, while its workers are in jobs."""
 
+import shutil
+
 from harness import wait_for
 from harness.gate import Gate
+from harness.paths import ROOT
 from harness.release import old_collection
 
 FORMAT_2 = "06668b5"
@@ -29,3 +32,30 @@ def test_old_workers_are_watched_until_they_are_replaced(new_server, tmp_path):
     server.sh(f"kill -KILL {server.ledger('shop')[-1].pid}")
     killed.open()
     assert server.wait_for_jobs("shop", [killed.job]).events(killed.job) == ["start", "start", "end"]
+
+
+def test_a_broken_launcher_is_taken_back_and_a_restart_then_leaves_site_no_worker_to_replace(new_server, tmp_path):
+    server, old, broken = new_server(), tmp_path / "old", tmp_path / "broken"
+    server.deploy("shop", env={"DB_QUEUE_RETRY_AFTER": 900})
+    old.mkdir()
+    server.play(old_collection(FORMAT_2, old) / "site.yml", SETTINGS).ok()
+    for folder in ("collections", "meta", "playbooks", "plugins", "roles"):
+        shutil.copytree(ROOT / folder, broken / folder, symlinks=True)
+    (broken / "roles/queue_workers/templates/launch.j2").write_text("#!/bin/sh\n# {{ marker }}\nexit 1\n")
+    folders = "/usr/local/lib/queue-workers /etc/supervisor/conf.d /var/lib/queue-workers/apps"
+    files = f"find {folders} -type f ! -name '*.pyc' ! -name drain | sort | xargs sha256sum"
+    before = server.sh(files).stdout
+
+    result = server.play(shutil.copy(ROOT / "site.yml", broken), SETTINGS)
+    assert result.rc == 2
+    assert "with the old config too" not in result.output
+    assert "The previous launcher, guard and watchdog were restored." in result.output
+    assert server.sh(files).stdout == before
+    [job] = server.dispatch("shop")
+    assert server.wait_for_jobs("shop", [job]).events(job) == ["start", "end"]
+    assert server.sh("systemctl is-active queue-workers-watchdog").stdout.strip() == "active"
+
+    server.play("stoker.laravel.restart", SETTINGS).ok()
+    restarted = {process.pid for process in server.processes().values()}
+    assert "shop-worker" not in server.play("site.yml", SETTINGS).ok().output
+    assert {process.pid for process in server.processes().values()} == restarted

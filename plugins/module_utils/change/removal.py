@@ -50,7 +50,7 @@ def uninstall() -> list[str]:
     services.start([], units_changed=True)
     supervisord = Supervisord(load()) if "supervisor" in packages.installed() else None
     if supervisord and supervisord.answers():
-        _unload_watchdog(supervisord)
+        unload_watchdog(supervisord)
     for folder in (paths.RECORDS, paths.SLOTS, paths.SAVED_STATE, paths.CODE):
         shutil.rmtree(folder, ignore_errors=True)
     for folder in (paths.MANIFESTS, paths.STATE, paths.SCRIPTS, paths.LIB, paths.LOGS, os.path.dirname(paths.DROP_IN)):
@@ -59,7 +59,7 @@ def uninstall() -> list[str]:
     return [f"kept the copies of adopted files in {paths.ADOPTED}"] if os.path.isdir(paths.ADOPTED) else []
 
 
-def _unload_watchdog(supervisord: Supervisord) -> None:
+def unload_watchdog(supervisord: Supervisord) -> None:
     while own := [process for process in supervisord.processes() if process["group"] == paths.WATCHDOG]:
         supervisord.stop(own[0])
         supervisord.remove(paths.WATCHDOG)

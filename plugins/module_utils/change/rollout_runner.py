@@ -18,10 +18,11 @@ from ..model.change import Change, Failure, Operation, Outcome, RunState, failur
 from ..model.errors import StokerError
 from ..model.lifecycle import IncidentKind
 from ..model.record import describe
+from . import removal, runtime_journal
 from .host import Snapshot
 from .live_host import LiveHost
 from .rollout import Rollout
-from .transaction import Transaction
+from .transaction import Direction, Transaction
 from .writing import explain_os_error
 
 SUPERVISORD_START = 30
@@ -46,12 +47,17 @@ class RolloutRunner:
         try:
             if not idle:
                 self._through_restarts()
-            for transaction in self.transactions:
-                transaction.finish(None if idle else self.supervisord)
+            self._finish(None if idle else self.supervisord)
         except (StokerError, OSError) as error:
             accident = self._after_accident(error)
         notes = [note for each in self.transactions for note in each.notes] + self.waiting
         return outcome(RunState.DONE, notes, [*(f for each in self.transactions for f in each.failures), *accident])
+
+    def _finish(self, supervisord: Supervisord | None) -> None:
+        if self.transactions:
+            runtime_journal.close()
+        for transaction in self.transactions:
+            transaction.finish(supervisord)
 
     def kills(self, since: float) -> list[str]:
         """What was killed in this run's apps while it went on."""
@@ -91,7 +97,10 @@ class RolloutRunner:
         with files.locked("config"):
             stale = self.supervisord.reread()
         if not system.has_systemd() and paths.WATCHDOG in self.change["services"]:
-            self.supervisord.ensure(paths.WATCHDOG)
+            if os.path.exists(paths.program_file(paths.WATCHDOG)):
+                self.supervisord.ensure(paths.WATCHDOG)
+            else:  # the runtime that was restored has none
+                removal.unload_watchdog(self.supervisord)
         snapshot = self.host.look()
         for transaction in transactions:
             transaction.begin(stale, self.host, snapshot)
@@ -103,12 +112,28 @@ class RolloutRunner:
                 raise SupervisordDown("Supervisor keeps restarting.")
             for transaction in self.transactions:
                 transaction.step(snapshot)
-            if failed := [transaction for transaction in self.transactions if transaction.must_go_back]:
+            if self._take_runtime_back():
+                self._begin(self.transactions)
+            elif failed := [transaction for transaction in self.transactions if transaction.must_go_back]:
                 self._go_back(failed)
                 self._begin(failed)
             elif self._may_end(snapshot):
                 return
             self.host.pause(time.monotonic() - began)
+
+    def _take_runtime_back(self) -> bool:
+        """A new launcher or guard may be why a worker fails. All the run's apps were written for it, so all go back."""
+        if not any(each.failures for each in self.transactions) or not os.path.exists(paths.RUNTIME_JOURNAL):
+            return False
+        with files.locked("config"):
+            if not (old := runtime_journal.previous(self.transactions)):
+                runtime_journal.close()
+                return False
+            for transaction in (each for each in self.transactions if each.direction == Direction.FORWARD):
+                transaction.go_back()
+            runtime_journal.restore(old)
+        self.transactions[-1].failures.append(failure_of("The previous launcher, guard and watchdog were restored."))
+        return True
 
     def _go_back(self, transactions: list[Transaction]) -> None:
         with files.locked("config"):
@@ -132,8 +157,7 @@ class RolloutRunner:
             self._go_back([transaction for transaction in self.transactions if transaction.can_go_back])
             if self.supervisord.answers():
                 self._through_restarts()
-                for transaction in self.transactions:
-                    transaction.finish(self.supervisord)
+                self._finish(self.supervisord)
         failure["details"] += [line for transaction in self.transactions for line in self._state_of(transaction)]
         return [failure]
 

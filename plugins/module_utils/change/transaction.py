@@ -81,10 +81,10 @@ class Transaction:
         self.journal.programs = sorted(name for name in known - theirs if name and paths.HANDOVER not in name)
 
     def files_to_write(self) -> dict[str, File | None]:
-        """The journal comes first. Only a change that can be undone has one."""
+        """The journal comes first. An update's is not written: it is undone only with the runtime that it brought."""
         self.notes += [f"{self.name}: kept a copy in {copy}" for copy in adoption.back_up(list(self.taken))]
-        journal = [self.journal.record(self.wanted)] if replaces_all(self.change) else []
-        return {**{file["path"]: file for file in journal}, **self.wanted}
+        journal = self.journal.record(self.wanted)
+        return {journal["path"]: journal, **self.wanted} if replaces_all(self.change) else self.wanted
 
     def begin(self, stale: set[str], host: ProcessHost, snapshot: Snapshot) -> None:
         if self.direction == Direction.BACK:  # a hand-written group that is still loaded may have other members
@@ -144,7 +144,7 @@ class Transaction:
 
     @property
     def can_go_back(self) -> bool:
-        return self.direction == Direction.FORWARD and bool(self.journal.previous)
+        return self.direction == Direction.FORWARD and replaces_all(self.change) and bool(self.journal.previous)
 
     @property
     def must_go_back(self) -> bool:

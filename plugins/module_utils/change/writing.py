@@ -14,6 +14,7 @@ from ..model.change import Change
 from ..model.errors import StokerError
 from ..model.file import File
 from ..model.ownership import ownership
+from . import runtime_journal
 from .transaction import Transaction
 
 
@@ -36,9 +37,8 @@ def write(change: Change, waiting: Callable[[str], None]) -> tuple[list[Transact
             accounts.create_user(manifest["app"]["user"])
             prepare_app(manifest)
         _refuse_unloadable(transactions)
-        changed = files.put(
-            {**shared, **{path: f for each in transactions for path, f in each.files_to_write().items()}}
-        )
+        own = {path: file for each in transactions for path, file in each.files_to_write().items()}
+        changed = files.put({**runtime_journal.record(shared, transactions), **shared, **own})
     except OSError as error:
         raise StokerError(f"{explain_os_error(error)} No program was changed.") from None
     finally:

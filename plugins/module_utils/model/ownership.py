@@ -52,5 +52,6 @@ def marked(path: str, text: str) -> File:
 
 
 def fingerprint(files: Mapping[str, FoundFile], app: str) -> str:
-    """It changes with any of the app's files."""
-    return digest(repr(sorted((path, file["digest"]) for path, file in files.items() if file["app"] == app)))
+    """It changes with any of the app's files, and with the launcher, whose options those name."""
+    own = [(path, file["digest"]) for path, file in files.items() if file["app"] == app or path == paths.LAUNCHER]
+    return digest(repr(sorted(own)))
