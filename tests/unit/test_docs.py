@@ -24,6 +24,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def known_names():
     names = {path.name for path in ROOT.glob("roles/*")} | {
         "queue_workers_serial",
+        *re.findall(r"queue_workers_\w+", "".join(map(Path.read_text, ROOT.glob("roles/queue_workers/tasks/*")))),
         *(f"{path.name}_result" for path in ROOT.glob("roles/*")),
     }
     for path in ROOT.glob("roles/*/meta/argument_specs.yml"):

@@ -102,10 +102,12 @@ class Transaction:
         updated = [name for name in groups if paths.program_of_group(name) in change["updates"]]
         names = [*self.journal.programs, *self.journal.adopted] if replaces_all(change) else updated
         for name in dict.fromkeys(names):
-            unmanaged = self.journal.adopted.get(name)
+            unmanaged, spec = self.journal.adopted.get(name), groups.get(name)
+            if spec and spec["state"] != DesiredState.RUNNING and not os.path.exists(paths.program_file(name)):
+                spec = None  # it can be stopped, but not loaded again
             yield Goal(
                 name,
-                groups.get(name),
+                spec,
                 restart=restart,
                 release=change["release"] if restart else None,
                 expectation=self._expectation(paths.program_of_group(name)),
