@@ -20,7 +20,8 @@ options:
 
 import sys
 
-sys.path = [path for path in sys.path if path]  # root imports nothing from the login's folder
+if "" in sys.path:  # root imports nothing from the login's folder
+    sys.path.remove("")
 
 import json
 import os
