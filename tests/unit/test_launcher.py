@@ -66,8 +66,8 @@ class Host:
     def limits(self, least, most):
         self.write(f"{paths.SLOTS}/shop-worker/limits", f"{least} {most}\n")
 
-    def launch(self, *options, php="php", command="queue:work", group="shop-worker", **environment):
-        words = [f"{self.root}{paths.LAUNCHER}", "--app=shop", *options, php, f"{self.root}/artisan", command]
+    def launch(self, *options, php="php", command="queue:work", group="shop-worker", parent=(), **environment):
+        words = [*parent, f"{self.root}{paths.LAUNCHER}", "--app=shop", *options, php, f"{self.root}/artisan", command]
         environment |= {"SUPERVISOR_GROUP_NAME": group, "SUPERVISOR_PROCESS_NAME": f"{group}_00"}
         self.launchers.append(subprocess.Popen(words, env=os.environ | environment, start_new_session=True))
         return self.launchers[-1]
@@ -171,6 +171,8 @@ def test_a_stop_at_any_moment_of_the_start_is_heard(host, options):
 def test_a_drain_frees_the_slot_only_when_the_job_has_ended(host):
     old = bring_to(host, SlotState.DRAINING)
     new = host.reach(host.launch(group="shop-worker@handover-1"), SlotState.WAITING_FOR_SLOT)
+    time.sleep(0.5)
+    assert host.words().count("start") == 1
     (host.root / "job").unlink()
     host.workers(2)
     assert (host.words(), old.poll()) == (["start", "term", "start"], None)
@@ -269,3 +271,21 @@ def test_horizons_launcher_hides_from_its_purge(host):
     launcher = host.launch(command="horizon", group="shop-horizon")
     [master] = host.workers(1)
     assert ("horizon" in read_process(launcher.pid).words, "horizon" in read_process(master).words) == (False, True)
+
+
+def test_what_a_job_has_started_is_left_to_the_watchdog(host):
+    limit = "import resource as r, os, sys; r.setrlimit(10, (1 << 40, -1)); os.execvp('php', ['php', *sys.argv[1:]])"
+    (php := host.write("/marked", f"#!{sys.executable}\n{limit}\n")).chmod(
+        0o755
+    )  # 10 is RLIMIT_LOCKS, the guard's mark
+    launcher = host.launch("--startsecs=600", php=php, CHILD="1")
+    host.write("/exit", "3")
+    assert (launcher.wait(60), bool(read_process(host.child()))) == (3, True)
+
+
+def test_the_death_of_supervisord_is_a_request_to_stop(host):
+    supervisord = host.launch(parent=("sh", "-c", '"$@" & wait', "sh"))
+    [worker] = host.workers(1)
+    supervisord.kill()
+    eventually(lambda: not read_process(worker))
+    assert host.words() == ["start", "term"]

@@ -92,3 +92,10 @@ def test_a_config_that_supervisor_would_misread_is_not_written(server, config, w
     with pytest.raises(StokerError, match=words):
         server.run(server.change(shop=2))
     assert server.disk() == before
+
+
+def test_a_shared_file_that_someone_else_wrote_is_not_replaced(server):
+    files.write({**files.read(paths.LAUNCHER), "text": "theirs"})
+    with pytest.raises(StokerError, match="was not written by the collection"):
+        server.run(server.change("second", shop=2))
+    assert files.text_of(paths.LAUNCHER) == "theirs"

@@ -80,3 +80,10 @@ def test_passwords_inside_other_values_are_secrets_too(tmp_path):
     )
     found = masking.secrets({"path": str(tmp_path), "environment": {}, "daemons": [], "workers": []})
     assert sorted(found) == ["QUJD", 'a"bc', "a%40bc", "a@bc", "base64:QUJD"]
+
+
+def test_a_line_is_not_added_through_a_link(tmp_path):
+    (target := tmp_path / "target").touch()
+    (tmp_path / "log").symlink_to(target)
+    logs.append(f"{tmp_path}/log", "line")
+    assert target.read_text() == ""

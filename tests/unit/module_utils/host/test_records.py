@@ -2,10 +2,11 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from plugins.module_utils.host.records import RecordFolder, pid_of
+from plugins.module_utils.host.records import RecordFolder, belongs_to, pid_of
 from plugins.module_utils.model import paths
 from plugins.module_utils.model.record import RECORD_BYTES
 
@@ -45,3 +46,8 @@ def test_the_name_of_an_app_leads_to_no_other_folder(folder, app):
 @pytest.mark.parametrize("name", ["0", "-1", "007", "\u0667", "9" * 30, "7.killed", ""])
 def test_only_a_plain_number_names_a_process(name):
     assert pid_of(name) is None
+
+
+def test_a_record_is_not_of_a_later_process_with_its_id():
+    proc = SimpleNamespace(age=60, forked=False)
+    assert [belongs_to({"born": born}, proc, 1000) for born in (941, 900)] == [True, False]

@@ -10,8 +10,10 @@ from subprocess import PIPE
 import pytest
 
 from plugins.module_utils.host import incidents
+from plugins.module_utils.host.procs import read_process
 from plugins.module_utils.model import paths
 from plugins.module_utils.watchdog.measurer import Measurer
+from plugins.module_utils.watchdog.processes import Watched
 from plugins.module_utils.watchdog.remains import Remains
 from plugins.module_utils.watchdog.watcher import AppWatcher
 
@@ -96,3 +98,15 @@ def test_the_files_of_launchers_that_are_gone_are_cleared_away(watcher, monkeypa
         monkeypatch.setattr("plugins.module_utils.watchdog.watcher.uptime", lambda now=now: now)
         watcher.tick()
     assert sorted(watcher.folder.names()) == kept
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_only_a_record_that_is_still_there_gets_its_worker_killed(watcher, monkeypatch, is_there):
+    killed, proc = [], read_process(os.getpid())
+    monkeypatch.setattr(AppWatcher, "_kill", lambda _, worker, now: killed.append(worker.proc.pid))
+    forge(watcher, proc.pid, clock="uptime")
+    watcher.workers[proc.pid] = Watched(proc, 1, watcher.folder.record(proc.pid), 0)
+    if not is_there:
+        watcher.folder.remove(str(proc.pid))
+    watcher.tick()
+    assert killed == [proc.pid] * is_there
