@@ -53,7 +53,7 @@ def uninstall() -> list[str]:
     services.start([], units_changed=True)
     supervisord = Supervisord(load()) if "supervisor" in packages.installed() else None
     if supervisord and supervisord.answers():
-        _unload_watchdog(supervisord)
+        unload_watchdog(supervisord)
     for records in Path(paths.RECORDS).glob("*"):  # of an app whose first change was refused
         RecordFolder(records.name).destroy()
     for folder in (paths.RECORDS, paths.SLOTS, paths.SAVED_STATE, paths.HISTORIES, paths.CODE):
@@ -64,7 +64,7 @@ def uninstall() -> list[str]:
     return [f"kept the copies of adopted files in {paths.ADOPTED}"] if os.path.isdir(paths.ADOPTED) else []
 
 
-def _unload_watchdog(supervisord: Supervisord) -> None:
+def unload_watchdog(supervisord: Supervisord) -> None:
     while own := [process for process in supervisord.processes() if process["group"] == paths.WATCHDOG]:
         supervisord.stop(own[0])
         supervisord.remove(paths.WATCHDOG)

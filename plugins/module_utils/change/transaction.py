@@ -81,10 +81,10 @@ class Transaction:
         self.journal.programs = sorted(name for name in known - theirs if name and paths.HANDOVER not in name)
 
     def files_to_write(self) -> dict[str, File | None]:
-        """The journal comes first. Only a change that can be undone has one."""
+        """The journal comes first. An update's is not written: it is undone only with the runtime that it brought."""
         self.notes += [f"{self.name}: kept a copy in {copy}" for copy in adoption.back_up(list(self.taken))]
-        journal = [self.journal.record(self.wanted)] if replaces_all(self.change) else []
-        return {**{file["path"]: file for file in journal}, **self.wanted}
+        journal = self.journal.record(self.wanted)
+        return {journal["path"]: journal, **self.wanted} if replaces_all(self.change) else self.wanted
 
     def begin(self, stale: set[str], host: ProcessHost, snapshot: Snapshot) -> None:
         if self.direction == Direction.BACK:  # a hand-written group that is still loaded may have other members
@@ -102,10 +102,12 @@ class Transaction:
         updated = [name for name in groups if paths.program_of_group(name) in change["updates"]]
         names = [*self.journal.programs, *self.journal.adopted] if replaces_all(change) else updated
         for name in dict.fromkeys(names):
-            unmanaged = self.journal.adopted.get(name)
+            unmanaged, spec = self.journal.adopted.get(name), groups.get(name)
+            if spec and spec["state"] != DesiredState.RUNNING and not os.path.exists(paths.program_file(name)):
+                spec = None  # it can be stopped, but not loaded again
             yield Goal(
                 name,
-                groups.get(name),
+                spec,
                 restart=restart,
                 release=change["release"] if restart else None,
                 expectation=self._expectation(paths.program_of_group(name)),
@@ -144,7 +146,7 @@ class Transaction:
 
     @property
     def can_go_back(self) -> bool:
-        return self.direction == Direction.FORWARD and bool(self.journal.previous)
+        return self.direction == Direction.FORWARD and replaces_all(self.change) and bool(self.journal.previous)
 
     @property
     def must_go_back(self) -> bool:

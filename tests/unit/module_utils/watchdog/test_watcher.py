@@ -10,7 +10,9 @@ from subprocess import PIPE
 import pytest
 
 from plugins.module_utils.host import incidents, records
+from plugins.module_utils.host.procs import read_process
 from plugins.module_utils.model import paths
+from plugins.module_utils.watchdog.processes import Watched
 from plugins.module_utils.watchdog.remains import Remains
 from plugins.module_utils.watchdog.watcher import MOST_LOOKS, AppWatcher
 from readings import record
@@ -127,3 +129,15 @@ def test_after_a_standstill_a_poll_gets_its_time_anew_and_a_job_does_not(watcher
         watcher.tick()
         overdue += [now] * watcher._is_overdue(stuck, now)
     assert overdue[0] == killed_at
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_only_a_record_that_is_still_there_gets_its_worker_killed(watcher, monkeypatch, is_there):
+    killed, proc = [], read_process(os.getpid())
+    monkeypatch.setattr(AppWatcher, "_kill", lambda _, worker, now: killed.append(worker.proc.pid))
+    forge(watcher, proc.pid, clock="uptime")
+    watcher.workers[proc.pid] = Watched(proc, 1, watcher.folder.record(proc.pid), 0)
+    if not is_there:
+        watcher.folder.remove(str(proc.pid))
+    watcher.tick()
+    assert killed == [proc.pid] * is_there
