@@ -54,7 +54,7 @@ class Watchdog:
             until = time.monotonic() + self._pause()
             elastic = [watcher.scale for watcher in self.watchers.values() if watcher.elastic]
             while (left := until - time.monotonic()) > 0:
-                do(*elastic)
+                do(self._read_manifests, *elastic)  # or else workers that a run has just woken would be surplus
                 time.sleep(min(left, SCALE_EVERY) if elastic else left)
 
     def _pause(self) -> float:
