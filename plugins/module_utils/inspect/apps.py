@@ -22,6 +22,7 @@ from ..model.tallies import current, nothing_measured
 from ..rules.checks import check_app, check_flow
 from ..rules.queue_rules import Flow
 from ..rules.resolve import resolve
+from ..rules.sizing import memory_needed
 from ..rules.store_rules import NEIGHBOURS
 from .last_look import LastLook
 
@@ -97,7 +98,7 @@ def _look(app: App, facts: AppFacts, request: Inspection) -> None:
     facts["scheduler_log"] = bool(who and os.path.exists(log) and os.stat(log).st_uid == who["uid"])
     facts["foreign_cron"] = foreign_cron(app["path"]) if app["scheduler"] else []
     facts["full_disks"] = space.full_disks([release, storage, f"{storage}/logs", app["log_dir"], *SHARED_PLACES])
-    facts["changed_environment"] = _changed_environment(app)
+    facts["changed_environment"] = {} if request.get("vitals") else _changed_environment(app)
     facts["measured"] = current(saved_state.load(app["name"], Topic.MEASURED), time.time())
 
 
@@ -106,6 +107,8 @@ def _try_answer(app: App, facts: AppFacts) -> None:
     resolved = resolve(app, facts, margin=0)
     check_app(resolved)
     check_flow(Flow(resolved))
+    memory_needed(resolved.programs)
+    sorted(key for pool in resolved.pools for key in pool.queue_keys)
     list(NEIGHBOURS.check([resolved, resolved], resolved.scope))
 
 

@@ -34,7 +34,11 @@ def health_of(seen: Observation, name: str, only: list[str] | None = None, stric
             return unchecked(name, map(_as_stall, _of_host(seen, name)))
         return assess(seen, installed_app(seen, name), only, strict)
     except Exception as error:
-        return unchecked(name, FAILED_CHECK.check(cause_of(error), Scope(name, name)))
+        return failed(name, error)
+
+
+def failed(name: str, error: Exception) -> AppHealth:
+    return unchecked(name, FAILED_CHECK.check(cause_of(error), Scope(name, name)))
 
 
 def unchecked(name: str, why: Iterable[Finding]) -> AppHealth:

@@ -12,7 +12,7 @@ from pathlib import Path
 from ..host import files, rollouts
 from ..host.supervisord import SHUTDOWN_LOCK
 from ..inspect.apps import inspect_app
-from ..inspect.assess import health_of, unchecked
+from ..inspect.assess import failed, health_of, unchecked
 from ..inspect.survey import observe
 from ..model import paths
 from ..model.activity import live_records
@@ -70,15 +70,15 @@ class Monitor:
         for name in seen["damaged"].keys() - seen["manifests"].keys():  # with no good manifest at all
             self.faults[name] = list(map(finding_of, health_of(seen, name)["findings"]))
         for name in signs:
-            if health := self._health(seen, name, signs[name]):
+            try:
+                if health := self._health(seen, name, signs[name]):
+                    self.faults[name] = _faults(health, changing, stopping)
+            except Exception as error:
+                health = failed(name, error)
+                self.faults[name] = list(map(finding_of, health["findings"]))
+            if health and seen["manifests"][name]["metrics_dir"]:
                 measured = seen["apps"][name]["measured"] or nothing_measured()
                 do(partial(_write_metrics, health, measured["counters"]))
-                errors = [finding_of(each) for each in health["findings"] if each["severity"] == Severity.ERROR]
-                self.faults[name] = [
-                    each
-                    for each in without_backlogs_of_stoppages(errors, health["queues"])
-                    if not _is_expected(each, health, stopping or (name, each.program) in changing)
-                ]
         return self.notifier.notify(self.faults, manifests)
 
     def _boot(self, name: str) -> AppFacts:
@@ -109,6 +109,15 @@ def _request(names: list[str], script: str | None = None, limit: int = 0) -> Ins
 
 def _monitored() -> dict[str, Manifest]:
     return {name: manifest for name, manifest in files.manifests().items() if is_monitored(manifest)}
+
+
+def _faults(health: AppHealth, changing: set[tuple[str, str]], stopping: bool) -> list[Finding]:
+    errors = [finding_of(each) for each in health["findings"] if each["severity"] == Severity.ERROR]
+    return [
+        each
+        for each in without_backlogs_of_stoppages(errors, health["queues"])
+        if not _is_expected(each, health, stopping or (health["name"], each.program) in changing)
+    ]
 
 
 def _is_expected(finding: Finding, health: AppHealth, changing: bool) -> bool:

@@ -15,7 +15,7 @@ class Host:
 
     def __init__(self, shop, seen, monkeypatch):
         self.seen, self.answers, self.hangs = seen, {"shop": shop.boot, "blog": shop.boot}, threading.Event()
-        own = seen["manifests"]["shop"] | {"app": shop.app, "margin": 5, "time_limit": 20}
+        own = seen["manifests"]["shop"] | {"app": shop.app, "margin": 5, "time_limit": 20, "metrics_dir": None}
         seen["manifests"] = {"shop": own, "blog": own | {"app": shop.app | {"name": "blog", "workers": []}}}
         seen["apps"] = {name: shop.found | {"boot": {}, "measured": None} for name in self.answers}
         monkeypatch.setattr(monitor, "observe", lambda _: (copy.deepcopy(self.seen), {}))
@@ -69,6 +69,13 @@ def test_an_answer_does_not_hold_for_another_release(host):
 
 def test_an_error_in_one_assessment_is_that_apps_fault(host):
     host.answers["blog"] = {"closed": 5}
+    assert host.faults() == {"shop": DOWN, "blog": ["check-failed"]}
+
+
+def test_so_is_an_answer_that_only_the_pacing_cannot_read(host):
+    host.seen["manifests"]["blog"]["elsewhere"] = {"web2": ["redis:x"]}
+    stray = {"connection": "redis", "name": "x", "size": 1, "oldest": "long"}
+    host.answers["blog"] = host.answers["blog"] | {"other_queues": {"redis:x": stray}}
     assert host.faults() == {"shop": DOWN, "blog": ["check-failed"]}
 
 
