@@ -43,7 +43,7 @@ def test_a_broken_launcher_is_taken_back_and_a_restart_then_leaves_site_no_worke
         shutil.copytree(ROOT / folder, broken / folder, symlinks=True)
     (broken / "roles/queue_workers/templates/launch.j2").write_text("#!/bin/sh\n# {{ marker }}\nexit 1\n")
     folders = "/usr/local/lib/queue-workers /etc/supervisor/conf.d /var/lib/queue-workers/apps"
-    files = f"find {folders} -type f ! -name '*.pyc' ! -name drain | sort | xargs sha256sum"
+    files = f"find {folders} -type f ! -name '*.pyc*' ! -name drain | sort | xargs sha256sum"
     before = server.sh(files).stdout
 
     result = server.play(shutil.copy(ROOT / "site.yml", broken), SETTINGS)
