@@ -143,12 +143,13 @@ def test_a_hung_job_is_ended_and_named_with_a_full_disk(apps, server):
 
 def test_a_worker_with_no_room_for_its_record_works(apps, server):
     folder = f"{RECORDS}/good"
-    server.sh(f"mount -t tmpfs -o size=4k,uid=good full {folder}; head -c 4096 /dev/zero > {folder}/full")
+    server.sh(f"mount -t tmpfs -o size=4k,uid=good full {folder}; mkdir {folder}/full")
+    server.sh(f"head -c 4096 /dev/zero > {folder}/full/file")  # the watchdog would delete it from the folder itself
     try:
         server.sh("supervisorctl restart 'good-redis:*'")
         [job] = server.dispatch("good", connection="redis", timeout=60)
         assert server.wait_for_jobs("good", [job]).events(job) == ["start", "end"]
-        server.sh(f"rm {folder}/full; mount -o remount,size=1m {folder}")
+        server.sh(f"rm -r {folder}/full; mount -o remount,size=1m {folder}")
         assert_a_hung_job_is_ended(apps)
     finally:
         server.sh(f"umount --lazy {folder}")
