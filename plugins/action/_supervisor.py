@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..module_utils.model.survey import Survey
 from ..module_utils.plan.plan import Plan
 from ..module_utils.plan.planning import findings_of
 from ..module_utils.rules.host_rules import Host
@@ -18,8 +19,7 @@ class ActionModule(StepAction):
         if not self._task.args.get("inspected"):
             return self.carry_out(self._inspect_and_plan)
         site, plan = self.after(Step.RULES), Plan()
-        # A file that Supervisor cannot load is one that the run rewrites. The rollout starts Supervisor after that.
-        if site.apps and site.survey and not site.survey["supervisor"]["broken"]:
+        if site.apps and site.survey and not _would_start_old_programs(site.survey):
             plan = plan.to_make(supervisor_change(site.survey, site.settings, alone=False), site.survey)
         site.done = plan.pending
         result = self.carry_out(lambda: plan)
@@ -35,3 +35,9 @@ class ActionModule(StepAction):
             findings = [finding for finding in findings if finding.id != "supervisor-config"]
         plan = Plan(findings)
         return plan if plan.refused else plan.to_make(supervisor_change(survey, settings, alone=True), survey)
+
+
+def _would_start_old_programs(survey: Survey) -> bool:
+    """Or fail on a file that the run rewrites. The rollout then starts Supervisor, once the files are written."""
+    is_stopped = "supervisor" in survey["packages"] and not survey["services"]["supervisor"]["active"]
+    return bool(survey["supervisor"]["broken"] or (is_stopped and survey["manifests"]))

@@ -289,3 +289,19 @@ def test_the_death_of_supervisord_is_a_request_to_stop(host):
     supervisord.kill()
     eventually(lambda: not read_process(worker))
     assert host.words() == ["start", "term"]
+
+
+def test_a_pid_file_that_cannot_be_written_is_replaced(host):
+    """As one of the app's former user."""
+    (file := host.records / "shop-worker_00.launcher").symlink_to("/nowhere/at/all")
+    launcher = bring_to(host, SlotState.RUNNING)
+    assert file.read_text().split()[0] == str(launcher.pid)
+
+
+@pytest.mark.parametrize("options", [(), ("--guard",)])
+def test_a_wrapper_that_keeps_a_request_to_itself_is_passed_over(host, options):
+    (wrapper := host.write("/php8", '#!/bin/sh\ntrap : TERM\nphp "$@"\nexit $?\n')).chmod(0o755)
+    launcher = host.launch(*options, php=wrapper)
+    host.workers(1)
+    ask(launcher, Request.STOP)
+    assert (launcher.wait(60), host.words()) == (EXIT_ON_REQUEST, ["start", "term"])

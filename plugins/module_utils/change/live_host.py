@@ -89,10 +89,8 @@ class LiveHost:
 
     def _may_be_stopped(self, process: Process, launcher: LauncherOptions, activity: Activity) -> bool:
         """Whether no worker can be in a job that outlasts stopwaitsecs, now or later."""
-        if not activity["slot"]:
-            return True
         if process["pid"] not in self.asked:
-            return False
+            return not (activity["slot"] or activity["workers"])  # it has only just started, and has no traps
         waited = activity["now"] - self.asked[process["pid"]]
         is_horizon = "queue:work" not in self.observer.procs[process["pid"]].words
         if is_horizon and activity["in_loop"] and waited < HORIZON_SIGNAL:

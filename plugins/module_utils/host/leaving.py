@@ -20,6 +20,7 @@ from pathlib import Path
 from .procs import Proc, mark_of, process_groups, read_process, send
 
 GUARD_LOADS_WITHIN = 2.0
+PASSED_ON_WITHIN = 0.5
 TERM_FOR = 2.0
 PAUSE = 0.05
 
@@ -29,16 +30,19 @@ def ask(pid: int, kind: str) -> None:
     _wait_while(pid, lambda proc: proc.forked)
     if kind == "guarded":  # or else it could be in a job by the time that a TERM reaches it
         _wait_while(pid, lambda proc: proc.age < GUARD_LOADS_WITHIN and not proc.catches(signal.SIGWINCH))
-    if kind == "daemon":
+    if kind == "daemon" or not (child := read_process(pid)):
         send(pid, signal.SIGTERM)
-    elif (child := read_process(pid)) and not _tell_worker(child):
-        _wait_while(pid, lambda proc: not proc.in_loop)
-        send(pid, signal.SIGTERM)
-    while kind == "guarded" and (child := read_process(pid)):  # Horizon passes nothing on while its Redis is away
-        for proc in _others(child.group):
-            if proc.is_worker and proc.catches(signal.SIGWINCH):
+        return
+    has_heard, told = _tell_worker(child), {pid}
+    while (child := read_process(pid)) and not (has_heard and kind != "guarded" and child.in_loop):
+        has_heard = has_heard or (child.in_loop and _tell_worker(child))
+        _wait_while(pid, lambda _: True, at_most=PASSED_ON_WITHIN)
+        # Horizon passes nothing on while its Redis is away, and a script that wraps PHP may never.
+        for proc in _others(child.group) if read_process(pid) else []:
+            is_wrapped = proc.parent == pid and not child.in_loop and proc.pid not in told
+            if proc.is_worker and (is_wrapped or proc.catches(signal.SIGWINCH)):
                 _tell_worker(proc)
-        _wait_while(pid, lambda _: True, at_most=0.5)
+                told.add(proc.pid)
 
 
 def _tell_worker(proc: Proc) -> bool:
@@ -49,7 +53,7 @@ def _tell_worker(proc: Proc) -> bool:
         send(proc.pid, signal.SIGWINCH)
         return True
     send(proc.pid, signal.SIGTERM)
-    return proc.in_loop or not proc.is_php
+    return proc.in_loop
 
 
 def _wait_while(pid: int, holds: Callable[[Proc], bool], at_most: float = math.inf) -> None:

@@ -18,6 +18,15 @@ AUTOSTART = {
     DesiredState.PAUSED: "false ; paused",
     DesiredState.OFF: "false ; processes is 0",
 }
+# As in the template. A deploy must not load a hand edit of these, which no rule has checked.
+SAFE_KEYS = {
+    "process_name": "%(program_name)s_%(process_num)02d",
+    "autorestart": "true",
+    "exitcodes": f"0,{EXIT_ON_REQUEST}",
+    "stopsignal": "WINCH",
+    "stopasgroup": "true",
+    "killasgroup": "true",
+}
 FORMAT_1_LINES = {
     "=4\nstartretries=1000000\n\n": f"={STARTSECS}\nstartretries=1000000\nexitcodes=0,{EXIT_ON_REQUEST}\n\n",
     "The launcher turns it into TERM for the worker alone.": "The worker takes it as a request to leave after its job.",
@@ -39,9 +48,8 @@ def with_keys(file: File, **keys: object) -> File:
     """Each key keeps its place, and one that the section lacks comes last."""
     text = file["text"]
     for key, value in keys.items():
-        old = re.search(rf"^{key}[ \t]*[=:].*(\n[ \t]+\S.*)*\n?", text, re.M)
-        start, end = old.span() if old else (len(text), len(text))
-        text = f"{text[:start]}{key}={value}\n{text[end:]}"
+        before, *after = re.split(rf"^{key}[ \t]*[=:].*(?:\n[ \t]+\S.*)*\n?", text, flags=re.M | re.I)
+        text = "".join([before, f"{key}={value}\n", *after])
     return {**file, "text": text}
 
 
@@ -65,4 +73,8 @@ def edited(installed: File, spec: ProgramSpec) -> File:
         environment=quoting.ini_environment(spec["environment"]),
         autostart=AUTOSTART[spec["state"]],
         stopwaitsecs=spec["stopwaitsecs"],
+        user=spec["user"],
+        directory=quoting.ini(spec["path"]),
+        numprocs=spec["groups"][0],
+        **SAFE_KEYS,
     )

@@ -43,3 +43,7 @@ def test_horizon_gets_the_time_to_tell_its_supervisors():
 
 def test_a_launcher_that_has_just_started_may_have_missed_the_stop():
     assert stops([0], slot=None, age=0.1) == ["Supervisor's stop", "stop"]
+
+
+def test_a_launcher_that_writes_no_state_is_still_drained_when_horizons_master_has_left():
+    assert stops([0, 9], [worker(state="job", since=NOW, limit=600)], "horizon", slot=None) == ["drain", "drain"]

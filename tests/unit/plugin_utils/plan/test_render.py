@@ -1,6 +1,7 @@
 """Rendered programs, read back by Supervisor's own parser."""
 
 import getpass
+import re
 import shlex
 import signal
 import tempfile
@@ -145,3 +146,13 @@ def test_a_spare_group_holds_the_further_slots(tmp_path):
 def test_the_cron_file_is_as_it_has_always_been():
     frozen = (FROZEN / "format-2/queue-workers-shop").read_text().replace("format 2", f"format {FORMAT}")
     assert cron_file(resolved(user="shop", scheduler=True))["text"] == frozen
+
+
+def test_an_edit_undoes_what_was_changed_by_hand_in_the_keys_that_safety_rests_on():
+    shop = resolved()
+    [spec] = provisioning.manifest_of(shop, {}, read_settings({"queue_workers_apps": []}))["programs"].values()
+    [file] = program_files(shop.app, spec)
+    keys = "user|directory|numprocs|process_name|stopsignal|stopasgroup|killasgroup|autorestart|exitcodes"
+    assert edited({**file, "text": re.sub(rf"(?m)^({keys})=.*", r"\1 = 0", file["text"])}, spec) == file
+    twice = edited({**file, "text": file["text"] + "USER: root\n"}, spec)
+    assert twice == file
