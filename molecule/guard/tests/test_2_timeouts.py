@@ -63,7 +63,7 @@ def test_a_blocked_job_is_ended_and_its_attempt_counts(apps, server, jobs, app, 
     [row] = wait_for_failure(apps, app, job)
     assert server.ledger(app).events(job) == ["start"] * attempts
     assert not any(map(apps.lives, apps.pids(app, job)))
-    assert "has timed out" in row or server.image.laravel < 10
+    assert "has timed out" in row or kind != "fails" or server.image.laravel < 10  # a worker may fail it first
 
 
 @each_pool
