@@ -101,7 +101,9 @@ def _is_too_large(app: str, most: int) -> bool:
 
 
 def _start(module: str, stdin: int | None = None) -> subprocess.Popen[bytes]:
-    return subprocess.Popen([sys.executable, "-BEs", "-m", f"{__package__}.{module}"], cwd=paths.LIB, stdin=stdin)
+    command = [sys.executable, "-BEs", "-m", f"{__package__}.{module}"]
+    one_heap = {"MALLOC_ARENA_MAX": "1"}  # each boot's thread would keep 2 MB
+    return subprocess.Popen(command, cwd=paths.LIB, stdin=stdin, env={**os.environ, **one_heap})
 
 
 def _tell_systemd() -> None:
