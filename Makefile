@@ -11,6 +11,8 @@ BENCH ?=
 
 VENV := $(CURDIR)/.venv
 TOOLS := .venv/.installed
+# ansible-core imports what the latest cryptography deprecates.
+export PYTHONWARNINGS := ignore:DSA is deprecated
 export PATH := $(VENV)/bin:$(PATH)
 
 .PHONY: test lint lint-when-idle galaxy-import unit scenarios demo bench

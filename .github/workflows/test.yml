@@ -22,6 +22,9 @@ jobs:
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # the upgrade scenario provisions with an earlier commit
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
       - run: make test
 
   ubuntu:
@@ -39,5 +42,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # the upgrade scenario provisions with an earlier commit
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
       # The scenario `ubuntu` imitates Ubuntu on Debian.
       - run: make scenarios SCENARIOS="$(ls molecule | grep -vx -e ubuntu -e '.*\.py' | xargs)"

@@ -23,7 +23,7 @@ class Ledger(list[Entry]):
     """The entries, oldest first."""
 
     @classmethod
-    def parse(cls, text: str) -> "Ledger":
+    def parse(cls, text: str) -> Ledger:
         """Read JSON lines, leaving out a last one that is still being written."""
         return cls(Entry(**json.loads(line)) for line in text.split("\n")[:-1])
 

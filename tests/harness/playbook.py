@@ -12,7 +12,6 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import yaml
 
@@ -21,7 +20,6 @@ from harness.paths import ROOT, TOOLS
 
 # A mapping, or the text of a variables file, for tags such as !vault and for files as people save them.
 Variables = Mapping[str, object] | str
-Host = TypeVar("Host", bound=Container)
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class PlayResult:
         """The changed tasks of all hosts, from the recap."""
         return sum(int(count) for count in re.findall(r"^\S+\s+: ok=\d+\s+changed=(\d+)", self.output, re.MULTILINE))
 
-    def ok(self) -> "PlayResult":
+    def ok(self) -> PlayResult:
         """Raise, with the output, unless the run passed."""
         if self.rc:
             raise AssertionError(f"ansible-playbook exited with {self.rc}:\n{self.output}")
@@ -113,7 +111,7 @@ def _children(pid: int) -> list[int]:
     return [child for child, parent in parents.items() if parent == pid]
 
 
-def write_inventory(folder: Path, hosts: Mapping[Host, Variables]) -> Path:
+def write_inventory[Host: Container](folder: Path, hosts: Mapping[Host, Variables]) -> Path:
     """Write an inventory in which each host goes by its hostname, and return its file."""
     connections = {host.hostname: host.connection for host in hosts}
     if len(connections) < len(hosts):
@@ -127,13 +125,13 @@ def write_inventory(folder: Path, hosts: Mapping[Host, Variables]) -> Path:
     return inventory
 
 
-def start_play(hosts: Mapping[Host, Variables], playbook: str | Path, *arguments: str) -> Run:
+def start_play[Host: Container](hosts: Mapping[Host, Variables], playbook: str | Path, *arguments: str) -> Run:
     """Start `playbook` against the servers, each with its own variables."""
     folder = Path(tempfile.mkdtemp(prefix="run-", dir=next(iter(hosts)).folder))
     program = os.environ.get("STOKER_ANSIBLE_PLAYBOOK") or str(TOOLS / "ansible-playbook")
     return Run([program, "-i", str(write_inventory(folder, hosts)), str(playbook), *arguments], folder / "output")
 
 
-def play(hosts: Mapping[Host, Variables], playbook: str | Path, *arguments: str) -> PlayResult:
+def play[Host: Container](hosts: Mapping[Host, Variables], playbook: str | Path, *arguments: str) -> PlayResult:
     """`start_play`, and wait for the end."""
     return start_play(hosts, playbook, *arguments).wait()

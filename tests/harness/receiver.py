@@ -33,7 +33,7 @@ class Receiver:
 
     server: Container
 
-    def start(self) -> "Receiver":
+    def start(self) -> Receiver:
         self.server.write("/opt/receiver.py", PROGRAM)
         self.server.write("/etc/systemd/system/receiver.service", UNIT)
         self.server.sh(f"touch {LOG}; systemctl enable --now receiver")

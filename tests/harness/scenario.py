@@ -27,7 +27,7 @@ class Scenario:
     variables: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, folder: Path) -> "Scenario":
+    def load(cls, folder: Path) -> Scenario:
         """Read the scenario in `folder`."""
         return cls(**(yaml.safe_load((folder / SETTINGS).read_text()) or {}))
 

@@ -27,7 +27,7 @@ class Server(Container):
         hostname: str = "server",
         systemd: bool = True,
         docker_options: Iterable[str] = (),
-    ) -> "Server":
+    ) -> Server:
         """Boot a new server. Use it in a `with` block, or call `remove`."""
         server = cls(f"{LABEL}-{secrets.token_hex(4)}", images.select(image), hostname, systemd, tuple(docker_options))
         try:

@@ -23,7 +23,7 @@ class Attempt:
     job: str
     pid: int
     start: float
-    earlier: "Attempt | None" = None
+    earlier: Attempt | None = None
     end: float | None = None  # when its code returned or threw
     threw: bool = False
     dying: float | None = None  # when it recorded that it would end its worker

@@ -2,12 +2,9 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def wait_for(condition: Callable[[], T | None], timeout: float = 60, what: str = "", pause: float = 0.25) -> T:
+def wait_for[T](condition: Callable[[], T | None], timeout: float = 60, what: str = "", pause: float = 0.25) -> T:
     """Call `condition` until it gives something true, and return that."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):

@@ -46,6 +46,8 @@ start_engine() {
 }
 
 set_up_python() {
+    "${PYTHON:-python3}" -c 'import sys; sys.exit(sys.version_info < (3, 14))' ||
+        { echo "The tests need Python 3.14 or later. Name one with: make PYTHON=python3.14" >&2; exit 1; }
     "${PYTHON:-python3}" -c 'import ensurepip, venv' 2> /dev/null || apt_install python3 python3-venv
 }
 

@@ -36,13 +36,13 @@ def search_path(tools):
     return f"{tools}:{os.environ['PATH']}"
 
 
-def newest_python():
-    """The newest ansible-core needs a newer Python than some machines run the tests with."""
-    for minor in range(15, sys.version_info.minor, -1):
+def python_for_2_16():
+    """That ansible-core runs on no Python past 3.12."""
+    for minor in (12, 11, 10):
         for python in [*Path.home().glob(f".pyenv/versions/3.{minor}.*/bin/python"), shutil.which(f"python3.{minor}")]:
             if python and subprocess.run([python, "-V"], capture_output=True, check=False).returncode == 0:
                 return python
-    return sys.executable
+    pytest.fail("Install Python 3.10, 3.11 or 3.12 beside this one, to test with ansible-core 2.16.")
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +61,11 @@ def core(request):
 def tools(core, tmp_path_factory):
     """The programs of a virtual environment that has only ansible-core."""
     folder = tmp_path_factory.mktemp("core")
-    python, package = (sys.executable, "ansible-core==2.16.*") if core == "2.16" else (newest_python(), "ansible-core")
-    run(folder, python, "-m", "venv", "venv")
-    run(folder, "venv/bin/pip", "install", "-q", package, "cryptography<51")
+    python, package = (
+        (python_for_2_16(), "ansible-core==2.16.*") if core == "2.16" else (sys.executable, "ansible-core")
+    )
+    run(folder, python, "-m", "venv", "--without-pip", "venv")
+    run(folder, sys.executable, "-m", "pip", "--python", "venv/bin/python", "install", "-q", package)
     print(run(folder, "venv/bin/ansible", "--version").splitlines()[0])
     return folder / "venv/bin"
 
