@@ -296,7 +296,7 @@ def failing_class(site: Site, random: Random) -> None:
     site.must_be_told("the jobs of one class are given up", naming="DoomedJob")
     site.server.sh(f"rm {STORAGE}/doomed")
     retry = {"queue_failed_jobs_action": "retry", "queue_failed_jobs_class": "DoomedJob"}
-    passed(site.start("failed_jobs", queue_failed_jobs_confirm=True, **retry))
+    passed(site.start("failed_jobs", queue_failed_jobs_confirm="retry", **retry))
     site.wait_until(lambda _: ", ".join(f"{job} has not ended" for job in jobs - site.jobs.ended))
 
 

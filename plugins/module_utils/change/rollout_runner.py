@@ -18,6 +18,7 @@ from ..model.change import Change, Failure, Operation, Outcome, RunState, failur
 from ..model.errors import StokerError
 from ..model.lifecycle import IncidentKind
 from ..model.program import groups_of
+from ..model.program_conf import UPDATED_KEYS
 from ..model.record import describe
 from . import removal, runtime_journal
 from .host import Snapshot
@@ -28,7 +29,6 @@ from .writing import explain_os_error
 
 SUPERVISORD_START = 30
 MOST_RESTARTS = 10
-UPDATED_KEYS = ("command", "environment", "autostart", "stopwaitsecs")  # by `restart` and `control`
 KILLS = (IncidentKind.JOB_KILLED, IncidentKind.POLL_KILLED, IncidentKind.MEMORY_KILLED, IncidentKind.DIED)
 
 

@@ -27,6 +27,7 @@ SAFE_KEYS = {
     "stopasgroup": "true",
     "killasgroup": "true",
 }
+UPDATED_KEYS = ("command", "environment", "autostart", "stopwaitsecs", "user", "directory", "numprocs", *SAFE_KEYS)
 FORMAT_1_LINES = {
     "=4\nstartretries=1000000\n\n": f"={STARTSECS}\nstartretries=1000000\nexitcodes=0,{EXIT_ON_REQUEST}\n\n",
     "The launcher turns it into TERM for the worker alone.": "The worker takes it as a request to leave after its job.",

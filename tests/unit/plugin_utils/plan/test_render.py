@@ -16,7 +16,7 @@ from plugins.module_utils.model import paths
 from plugins.module_utils.model.errors import StokerError
 from plugins.module_utils.model.manifest import read_manifest
 from plugins.module_utils.model.ownership import FORMAT, shown
-from plugins.module_utils.model.program_conf import edited, with_spares
+from plugins.module_utils.model.program_conf import UPDATED_KEYS, edited, with_spares
 from plugins.module_utils.plan.cron import cron_file
 from plugins.module_utils.rules.resolve import resolve
 from plugins.plugin_utils.plan import provisioning
@@ -152,7 +152,8 @@ def test_an_edit_undoes_what_was_changed_by_hand_in_the_keys_that_safety_rests_o
     shop = resolved()
     [spec] = provisioning.manifest_of(shop, {}, read_settings({"queue_workers_apps": []}))["programs"].values()
     [file] = program_files(shop.app, spec)
-    keys = "user|directory|numprocs|process_name|stopsignal|stopasgroup|killasgroup|autorestart|exitcodes"
+    keys = "|".join(UPDATED_KEYS)
+    assert {"user", "stopsignal", "stopasgroup"} <= set(UPDATED_KEYS)
     assert edited({**file, "text": re.sub(rf"(?m)^({keys})=.*", r"\1 = 0", file["text"])}, spec) == file
     twice = edited({**file, "text": file["text"] + "USER: root\n"}, spec)
     assert twice == file
