@@ -69,8 +69,9 @@ class Apps:
             output = self.play("status", *only, queue_status_report=file.name).output
             text = Path(file.name).read_text()
         assert text, output
-        found = {}
-        for app in json.loads(text)["hosts"]["server"]["apps"]:
+        found, host = {}, json.loads(text)["hosts"]["server"]
+        assert not host["error"], output
+        for app in host["apps"]:
             texts = found[app["name"]] = {}
             for finding in app["findings"]:
                 texts[finding["id"]] = texts.get(finding["id"], "") + " ".join(map(str, finding.values())) + "\n"
