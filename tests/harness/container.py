@@ -66,6 +66,7 @@ class Container:
             "ansible_ssh_private_key_file": str(self.folder / "key"),
             "ansible_ssh_args": shlex.join(["-F", "/dev/null", *arguments]),
             "ansible_pipelining": True,
+            "ansible_timeout": 60,  # for a login and for sudo, on a loaded machine
             "ansible_python_interpreter": "/usr/bin/python3",
         }
 
