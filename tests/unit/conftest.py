@@ -77,6 +77,7 @@ def seen():
             "full_records": vitals.pop("full_records", []),
             "edits": vitals.pop("edits", {}),
             "damaged": vitals.pop("damaged", {}),
+            "monitor_silence": vitals.pop("monitor_silence", 0),
             "watchdog_silence": vitals.pop("watchdog_silence", 0),
             "unread": {"shop": vitals.pop("unread", 0)},
             "unclosed": {"shop": vitals.pop("unclosed", [])},

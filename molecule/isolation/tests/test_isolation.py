@@ -96,6 +96,14 @@ def test_stores_that_take_no_write_and_a_full_disk_are_named(apps, server):
     assert "probe" not in server.sh(f"{cli} keys '*'").stdout
 
 
+def test_a_frozen_supervisord_holds_up_no_check(apps, server):
+    server.sh("kill -STOP $(cat /run/supervisord.pid)")
+    try:
+        assert "process-down" in apps.findings("shop")["shop"]
+    finally:
+        server.sh("kill -CONT $(cat /run/supervisord.pid)")
+
+
 def test_the_records_outlast_the_drain_of_a_shutdown_and_go_with_their_app(apps, server):
     mounts = f"findmnt -rno TARGET | grep {RECORDS}/"
     note = f"[Service]\nExecStopPost=/bin/sh -c '{mounts} > /var/tmp/mounts'\n"

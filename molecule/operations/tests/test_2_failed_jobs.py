@@ -82,3 +82,8 @@ def test_a_large_table_is_listed_and_pruned(server, run):
     assert "shop: forgot 1 failed job" in run(action="forget", ids="old-7").ok().output
     assert "shop: pruned 99998 failed jobs" in run(action="prune", hours=24, confirm="prune").ok().output
     assert failed_ids(server) == recent
+
+
+def test_an_empty_class_is_not_taken_for_every_class(run):
+    result = run(action="forget", confirm="forget", since="1d", **{"class": ""})
+    assert (result.rc, "queue_failed_jobs_class is empty" in result.output) == (2, True)

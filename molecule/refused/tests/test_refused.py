@@ -13,13 +13,12 @@ from harness.paths import ROOT, TOOLS
 SHOP = {"name": "shop", "path": "/srv/shop/current"}
 LONG = {"name": "long", "connection": "database-long", "timeout": 900, "retry_after": 960, "stopwaitsecs": 930}
 LOGIN_RECORDS = ("/var/lib/systemd/", "/var/lib/wtmpdb/", "/var/lib/lastlog/")
-WATCHDOGS_TICK = "/run/queue-workers/watchdog.tick"
 
 
 def state(server):
     folders = "/etc /usr/local /var/lib /home /var/log/queue-workers /run/queue-workers"
     files = server.sh(f"find {folders} -type f -printf '%p %s %T@\\n'", check=False).stdout.splitlines()
-    return sorted(file for file in files if not file.startswith((*LOGIN_RECORDS, WATCHDOGS_TICK)))
+    return sorted(file for file in files if not file.startswith(LOGIN_RECORDS) and ".tick " not in file)
 
 
 @pytest.fixture

@@ -13,20 +13,22 @@ from ..model import paths
 from ..model.attempt import FIELDS, TROUBLES, Attempt
 from ..model.tallies import Tallies
 
-PATIENCE = 30  # seconds for which a search and a write wait for each other
-# Attempts are in the order of their arrival. When the file is full, the oldest of the first table go.
+PATIENCE = 30  # seconds for which a search waits for a write
+WRITERS_PATIENCE = 0.3  # and a write for a search, as other apps wait meanwhile
+RESERVED_FOR_ROUTINE = 4000  # one row for so many bytes of the size, which is about a twentieth
+# Attempts are in the order of their arrival. When the file is full, the oldest of the first table go first.
 ROUTINE, TROUBLE = "routine", "trouble"
 COLUMNS = ", ".join(f'"{name}"' for name in FIELDS)
+SETTINGS = "pragma journal_mode = truncate; pragma synchronous = normal; pragma cache_size = -1000;"
 SCHEMA = f"""
     pragma auto_vacuum = incremental;
-    pragma journal_mode = truncate;
-    pragma synchronous = normal;
-    pragma cache_size = -1000;
+    begin;
     create table if not exists {ROUTINE} ({COLUMNS});
     create table if not exists {TROUBLE} ({COLUMNS});
     create table if not exists dropped (name primary key, count, until);
     create table if not exists tallies (kind, key, value, unique (kind, key));
     create table if not exists progress (spool, offset);
+    commit;
 """
 
 
@@ -35,8 +37,9 @@ class JobHistory:
         path = paths.history_file(app)
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         Path(path).touch(0o600)
-        self.database = sqlite3.connect(path, timeout=PATIENCE)
-        self.database.executescript(SCHEMA)
+        self.database = sqlite3.connect(path, timeout=WRITERS_PATIENCE)
+        is_new = not self.database.execute("select count(*) from sqlite_master").fetchone()[0]
+        self.database.executescript(SETTINGS + SCHEMA * is_new)  # so that a full disk does not keep it from being read
 
     def tallies(self, kind: str) -> dict[str, Any]:
         rows = self.database.execute("select key, value from tallies where kind = ? order by rowid", (kind,))
@@ -71,9 +74,10 @@ class JobHistory:
 
     def _fit(self, max_size: int) -> None:
         """A twentieth is kept free for SQLite's journal."""
-        for table in (ROUTINE, TROUBLE):
+        for table, reserved in ((ROUTINE, max_size // RESERVED_FOR_ROUTINE), (TROUBLE, 0), (ROUTINE, 0)):
+            unreserved = f"{table} where rowid <= (select max(rowid) from {table}) - {reserved}"
             while (excess := self._bytes("page_count") - self._bytes("freelist_count") - max_size * 19 // 20) > 0:
-                oldest = f"select rowid as id, time, count from {table} order by rowid limit {excess // 500 + 50}"
+                oldest = f"select rowid as id, time, count from {unreserved} order by rowid limit {excess // 500 + 50}"
                 query = f"select max(id), sum(count), max(time) from ({oldest})"
                 last, count, until = self.database.execute(query).fetchone()
                 if last is None:

@@ -11,14 +11,14 @@ from functools import lru_cache
 from itertools import takewhile
 from urllib.parse import quote, quote_plus, unquote
 
-from ..model.app import App
+from ..model.app import App, programs_by_name
 from ..model.ownership import HIDDEN
 from . import untrusted
 
 SHORTEST_SECRET = 4  # hiding every "1" or "on" would leave no log to read
 SHORTEST_PART = 15  # as much of an argument as PHP's stack traces show
 _SETTING = re.compile(r"""^[ \t]*(?:export\s+)?(\w+)[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(\S*))""", re.M)
-_SECRET_NAME = re.compile("PASS|PWD|SECRET|KEY|TOKEN|DSN|CREDENTIAL|WEBHOOK", re.I)
+_SECRET_NAME = re.compile("PASS|PWD|SECRET|KEY|TOKEN|DSN|CREDENTIAL|WEBHOOK|SALT|PRIVATE|AUTH$", re.I)
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)(\S+)(?=@)")
 _ESCAPES: tuple[Callable[[str], str], ...] = (
     str,
@@ -43,9 +43,10 @@ _ESCAPES: tuple[Callable[[str], str], ...] = (
 
 
 def secrets(app: App) -> list[str]:
-    """The app's environment values, the settings in its .env that are named like credentials, and passwords in URLs."""
+    """The app's environment and php_ini values, the credentials in its .env, and passwords in URLs."""
     environments = [app["environment"], *(worker["environment"] for worker in app["workers"])]
     environments += [daemon["environment"] for daemon in app["daemons"]]
+    environments += [app["php_ini"], *(own["php_ini"] for own in programs_by_name(app).values())]
     values = {value for environment in environments for value in environment.values()}
     settings = [
         (name, re.sub(r"""\\(["\\$])""", r"\1", escaped) + literal + bare)

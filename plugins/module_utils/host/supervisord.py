@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import http.client
 import resource
 import socket
@@ -56,10 +55,15 @@ class Supervisord:
             self._transport.connection = None
             raise SupervisordDown(f"Supervisor does not answer ({type(error).__name__}).") from None
 
-    def answers(self) -> bool:
-        with contextlib.suppress(StokerError):
+    def answers(self, within: float | None = None) -> bool:
+        socket.setdefaulttimeout(within or PATIENCE)
+        try:
             return bool(self._call("getState")["statename"] == "RUNNING")
-        return False
+        except StokerError:
+            return False
+        finally:
+            socket.setdefaulttimeout(PATIENCE)
+            self._transport.close()  # so that the next call has the usual patience
 
     def processes(self) -> list[Process]:
         return [

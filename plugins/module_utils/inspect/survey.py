@@ -19,7 +19,6 @@ from ..host import (
     services,
     supervisor_log,
     system,
-    ticks,
 )
 from ..host.config import Config, Section, load
 from ..host.observer import Observer
@@ -29,6 +28,7 @@ from ..host.records import RecordFolder
 from ..host.saved_state import Topic
 from ..host.supervisor_log import Endings
 from ..host.supervisord import Supervisord
+from ..host.ticks import Ticker
 from ..model import paths
 from ..model.activity import DAEMON_AGE, Activity, Process
 from ..model.delivery import SENDER
@@ -44,6 +44,7 @@ from .apps import inspect_app
 from .unmanaged import unmanaged_workers, worker_starts
 
 CLOSING_TAKES = 20  # seconds, after which a dead attempt that is still open is a fault
+ANSWERS_WITHIN = 10  # seconds. A frozen supervisord must not hold up the checks.
 MOST_ENDINGS = 10
 
 
@@ -72,7 +73,8 @@ def observe(request: Inspection) -> tuple[Observation, dict[str, str]]:
         **found,
         "full_records": [name for name in found["apps"] if RecordFolder(name).was_full()],
         "edits": {path: keys for name in settled for path, keys in edits.of(name).items()},
-        "watchdog_silence": ticks.silence(),
+        "watchdog_silence": Ticker.WATCHDOG.silence(),
+        "monitor_silence": Ticker.MONITOR.silence(),
         "unread": unread,
         "undelivered": list(saved_state.load_or_empty(SENDER, Topic.UNDELIVERED).values()),
         "time": time.time(),
@@ -112,7 +114,7 @@ def _survey(request: Inspection) -> tuple[Survey, Config | None]:
         states, unit_stale = services.states() if supported else ({}, False)
         found = found_files(manifests)
         changed_meanwhile = files.manifests() != manifests  # a later change shows in the files' fingerprint
-        supervisor, on_host = supervisor_facts(config), worker_starts(apps, request)
+        supervisor, on_host = supervisor_facts(config, request.get("vitals", False)), worker_starts(apps, request)
     if changed_meanwhile:
         return _survey(request)
     inspected = {name: future.result() for name, future in facts.items()}
@@ -142,7 +144,7 @@ def _survey(request: Inspection) -> tuple[Survey, Config | None]:
     }, config
 
 
-def supervisor_facts(config: Config | None) -> SupervisorFacts:
+def supervisor_facts(config: Config | None, is_urgent: bool) -> SupervisorFacts:
     facts: SupervisorFacts = {
         "includes_ours": not config or config.includes(paths.program_file("app-worker")),
         "broken": config.broken if config else [],
@@ -157,7 +159,7 @@ def supervisor_facts(config: Config | None) -> SupervisorFacts:
         return {**facts, "others": other_supervisors.signs(packaged=False)}
     facts["foreign"] = [foreign(section) for section in config.foreign]
     supervisord = Supervisord(config)
-    if supervisord.answers():
+    if supervisord.answers(within=ANSWERS_WITHIN if is_urgent else None):
         facts["processes"], facts["descriptors"] = supervisord.processes(), supervisord.descriptors()
         try:
             facts["stale"] = sorted(supervisord.reread())

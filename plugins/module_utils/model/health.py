@@ -24,6 +24,7 @@ class Observation(Survey):
     full_records: list[str]  # the apps whose folder of records is full, or just was
     edits: dict[str, list[str]]  # by program file, the keys that were changed by hand; none if it is gone
     watchdog_silence: float  # seconds since its last tick; 0 if it tells of none
+    monitor_silence: float  # likewise, of the checks that alert
     unread: dict[str, float]  # likewise: the seconds for which outcomes have waited for the historian
     undelivered: list[Undelivered]
 

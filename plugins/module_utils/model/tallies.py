@@ -74,8 +74,8 @@ class Tallies:
         counters.add(kinds["app"].use("counters", counters.no_counters), attempt)
         if evidence.counts(attempt):
             figures.add(kinds["figures"].use(figures.key_of(attempt), dict), attempt)
-            evidence.add(kinds["classes"].use(attempt["job"], lambda: evidence.no_evidence(attempt["job"])), attempt)
-            evidence.settle(kinds["queues"].use(attempt["queue"], list), attempt)
+            own = kinds["classes"].use(attempt["job"], lambda: evidence.no_evidence(attempt["job"]))
+            evidence.add(own, kinds["queues"].use(attempt["queue"], list), attempt)
 
     def slowest(self, now: float) -> list[JobFigures]:
         return figures.slowest(self.kinds["figures"].rows, int(now))

@@ -49,7 +49,9 @@ def _answer(app: App, programs: list[str] | None, wanted: Criteria, limit: int) 
             if history:
                 _look(history, programs, wanted, limit, answer)
             if not answer["gaps"] and (not history or history.is_empty()):
-                answer["gaps"].append("There is no history yet. It begins when the first job ends.")
+                answer["gaps"].append(
+                    "There is no history yet. It begins with the first job that ends after site has run."
+                )
     except (sqlite3.Error, OSError) as error:
         cause = f"cannot be read ({error}). Try again. If this stays, status tells whether the watchdog and disk work."
         if is_damage(error):

@@ -14,6 +14,7 @@ from .register import ERROR, Problem, RuleSet
 
 GUARD_START = 3  # seconds in which the guard writes again a record that was lost
 LONGEST_SILENCE = 15  # of the watchdog
+LONGEST_ROUND = 75  # of the monitor
 FAILED_POLLS = 3
 LONGEST_POLL = 10  # seconds past its blocking time
 LEAST_POLL_LIMIT = 10  # as in the guard
@@ -59,6 +60,12 @@ def evidence_missing(running: Running) -> Iterator[Problem]:
             f"the watchdog runs, and has not looked at the workers for {silence:.0f} s.",
             "A worker that hangs is not ended, and a dead worker's job is not handed back.",
             f"Restart {paths.WATCHDOG}, and read its log.",
+        )
+    if (silence := running.seen["monitor_silence"]) > LONGEST_ROUND:
+        yield Problem(
+            f"the server's own checks have not run for {silence:.0f} s.",
+            "No alert, heartbeat or metric tells of a fault.",
+            f"The watchdog starts them again. If this stays, `journalctl -u {paths.WATCHDOG}` has the cause.",
         )
     for row, activity in running.activities():
         if lacks_records(running, row, activity):

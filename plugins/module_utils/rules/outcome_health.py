@@ -54,7 +54,7 @@ def history_unwritable(running: Running) -> Iterator[Problem]:
         yield Problem(
             f"its job history cannot be written: {error}.",
             "Attempts are still counted and checked, but they cannot be looked up later.",
-            f"Free some space in {paths.HISTORIES}, or mend its disk.",
+            f"Free some space in {paths.HISTORIES}, mend its disk, or close what holds the file open.",
         )
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Generic, NamedTuple, TypeVar
 
 from ..model.finding import Finding, Scope, Severity
+from ..model.search import is_class
 
 ERROR, WARNING, UNKNOWN = Severity.ERROR, Severity.WARNING, Severity.UNKNOWN
 T = TypeVar("T")
@@ -61,10 +62,12 @@ class RuleSet(Generic[T]):
 
 def is_ignored(finding: Finding, ignored: Collection[str]) -> bool:
     """By its id, or by RULE:NAME for its class, queue, program or Horizon supervisor."""
-    names = filter(None, (*finding.names, finding.program, finding.supervisor))
-    return RULES[finding.id].ignorable and any(
-        each in ignored for each in (finding.id, *(f"{finding.id}:{name}" for name in names))
+    names = list(filter(None, (*finding.names, finding.program, finding.supervisor)))
+    wanted = [entry.partition(":")[2] for entry in ignored if entry.startswith(f"{finding.id}:")]
+    is_named = any(
+        each == name or ("\\" in name and is_class(each.replace("/", "\\"), name)) for each in wanted for name in names
     )
+    return RULES[finding.id].ignorable and (finding.id in ignored or is_named)
 
 
 def unknown_ids(ignored: Iterable[str]) -> Iterator[Problem]:

@@ -13,6 +13,7 @@ import time
 from functools import partial
 
 from ..host import files
+from ..host.ticks import Ticker
 from ..model import paths
 from .duties import do
 from .recorder import QUIET, Recorder
@@ -41,7 +42,7 @@ class Historian:
 
     def _round(self) -> float:
         """Returns the seconds until the next."""
-        do(self._read_manifests)
+        do(Ticker.HISTORIAN.tell, self._read_manifests)
         do(*(each.turn for each in self.recorders.values()))
         if any(each.has_unread() or not each.is_saved for each in self.recorders.values()):
             self.worked = time.monotonic()

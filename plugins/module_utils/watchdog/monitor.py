@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ..host import files, rollouts
 from ..host.supervisord import SHUTDOWN_LOCK
+from ..host.ticks import Ticker
 from ..inspect.apps import inspect_app
 from ..inspect.assess import failed, health_of, unchecked
 from ..inspect.survey import observe
@@ -50,10 +51,13 @@ class Monitor:
 
     def run(self) -> None:
         parent = os.getppid()
+        if not Ticker.MONITOR.silence():  # one that is started again and again stays silent
+            Ticker.MONITOR.tell()
         while os.getppid() == parent and (manifests := _monitored()):
             began, unsure = time.monotonic(), False
             try:
                 unsure = self.check(manifests)
+                Ticker.MONITOR.tell()
             except StokerError as error:  # Supervisor went down in the middle of a look
                 print(f"The checks were cut short: {error}", flush=True)
             waited = min(PATIENCE, time.monotonic() - began) if self.boots.running else 0
@@ -64,6 +68,7 @@ class Monitor:
         changing, stopping = rollouts.under_way(), files.is_locked(SHUTDOWN_LOCK)
         seen, self.inherited = observe(_request(list(manifests)))
         changing, stopping = changing | rollouts.under_way(), stopping or files.is_locked(SHUTDOWN_LOCK)
+        seen["monitor_silence"] = 0
         signs = {name: _signs(seen, name) for name in seen["apps"]}
         self.boots.renew(signs, [name for name, faults in self.faults.items() if faults])
         self.faults = {}

@@ -14,7 +14,7 @@ import signal
 from ..host.prepare import is_unprepared
 from ..host.procs import Proc, descendants, process_groups, read_process, uptime
 from ..host.records import RecordFolder, belongs_to, pid_of
-from ..model import paths
+from ..model import format2, paths
 from ..model.attempt import SPOOL, SPOOL_TO_READ
 from ..model.lifecycle import AT_WORK, IN_ATTEMPT, WORKER_TRANSITIONS, IncidentKind, WorkerState
 from ..model.manifest import Manifest
@@ -27,6 +27,7 @@ from .processes import Launchers, Watched, max_memory_of, signal_all
 from .remains import DeadAttempt, Remains
 from .scaler import Scaler
 
+SPOOLS = (SPOOL, SPOOL_TO_READ, format2.SPOOL)
 KEPT_ENDED = 30
 KEPT_UNCLOSED = 24 * 3600
 MOST_LOOKS = 1000  # at files of no known worker in one tick, so that no app holds up the others
@@ -60,7 +61,7 @@ class AppWatcher:
         if now - self.measured > MEASURE_EVERY:
             self._measure(now)
         read_events(self.folder, names, self.notes)
-        self.has_outcomes = any(name in names for name in (SPOOL, SPOOL_TO_READ))
+        self.has_outcomes = any(name in names for name in SPOOLS)
         self._meet_new_files(names, now)
         self.is_urgent = False
         for pid, worker in list(self.workers.items()):
@@ -125,7 +126,7 @@ class AppWatcher:
                 self._keep_or_remove(name, now if since is None else since, now)
 
     def _keep_or_remove(self, name: str, since: float, now: float) -> None:
-        is_awaited = is_unclosed(name) or name in (EVENTS, EVENTS_TO_READ, SPOOL, SPOOL_TO_READ)
+        is_awaited = is_unclosed(name) or name in (EVENTS, EVENTS_TO_READ, *SPOOLS)
         is_old = now - since > (KEPT_UNCLOSED if is_awaited else 0 if self.is_full else KEPT_ENDED)
         is_swollen = self.folder.is_swollen(name)
         if is_swollen and now > self.measured:

@@ -37,6 +37,7 @@ function stoker_failed_find(array $filter, $limit, $seconds)
     $deadline = $readsAll ? INF : microtime(true) + $seconds / 10;
     [$read, $ids, $jobs, $groups, $classes] = [0, [], [], [], [[], []]];
     foreach ($readsAll || $limit ? stoker_failed_jobs($filter, $last, true) : [] as $job) {
+        $last = stoker_failed_key() ? $last : max($last, (int) $job['time']); // Other stores have no ids that grow.
         $matches = (int) stoker_failed_is_class($filter['job'], $job['job']);
         if ($filter['job'] !== null && count($classes[$matches]) < 1000) {
             $classes[$matches][$job['job']] = $job['job'];
@@ -70,7 +71,8 @@ function stoker_failed_chunks(array $filter, $last, $size)
 {
     $ids = [];
     foreach (stoker_failed_jobs($filter, $last, false) as $job) {
-        stoker_failed_is_class($filter['job'], $job['job']) && $ids[] = $job['id'];
+        $wasCounted = stoker_failed_key() || $job['time'] <= $last;
+        $wasCounted && stoker_failed_is_class($filter['job'], $job['job']) && $ids[] = $job['id'];
         yield count($ids) === $size ? array_splice($ids, 0) : [];
     }
     if ($ids) {

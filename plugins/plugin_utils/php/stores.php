@@ -30,15 +30,20 @@ function stoker_table($connection, $table)
     return $exists ? ['missing_table' => null, 'refusal' => stoker_table_refusal($database, $table)] : ['missing_table' => $table];
 }
 
-// Deletes no row. SQLite would wait for another writer, and that there is one is answer enough.
+// Adds no row. SQLite would wait for another writer, and that there is one is answer enough.
 function stoker_table_refusal(Illuminate\Database\Connection $database, $table)
 {
     $patience = $database->getDriverName() === 'sqlite' ? (int) $database->getPdo()->query('pragma busy_timeout')->fetchColumn() : null;
     try {
         $patience && $database->getPdo()->exec('pragma busy_timeout = 0');
-        $database->table($table)->whereRaw('0 = 1')->delete();
+        $database->affectingStatement(sprintf('insert into %1$s select * from %1$s where 0 = 1', $database->getQueryGrammar()->wrapTable($table)));
     } catch (Throwable $error) {
-        return preg_match('/read.?only/i', ($error->getPrevious() ?: $error)->getMessage()) ? 'the database is read-only' : null;
+        $message = ($error->getPrevious() ?: $error)->getMessage();
+        if (preg_match('/read.?only/i', $message)) {
+            return 'the database is read-only';
+        }
+
+        return preg_match('/denied/i', $message) ? 'its user may not write the table' : null;
     } finally {
         $patience && $database->getPdo()->exec("pragma busy_timeout = $patience");
     }

@@ -87,9 +87,11 @@ def test_filters(app):
 
 
 def test_retry_and_forget_take_a_class_and_a_time(app):
-    assert app.ask("retry", {"job": "App\\Resend"}, last=4, count=1)["done"] == 1
+    last = app.ask("find", {}, limit=0)["last"]
+    assert app.ask("forget", {}, last=0, count=4)["done"] == 0  # all have failed since
+    assert app.ask("retry", {"job": "App\\Resend"}, last=last, count=1)["done"] == 1
     assert app.database.execute("select queue from jobs").fetchall() == [("default",)]
-    assert app.ask("forget", {"job": "App\\Send", "since": "1h"}, last=4, count=1)["done"] == 1
+    assert app.ask("forget", {"job": "App\\Send", "since": "1h"}, last=last, count=1)["done"] == 1
     assert app.left() == "ad"
 
 

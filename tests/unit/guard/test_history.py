@@ -50,9 +50,26 @@ def test_a_flood_loses_details_and_no_count_and_failures_last(php, backlogs, kep
     assert [each["count"] for each in found] == kept
 
 
-def test_a_wait_is_no_longer_than_the_time_since_the_queue_was_empty(php):
+def test_a_table_tells_the_wait_and_a_payloads_time_is_bound_by_the_last_empty_poll(php):
     found = php("""
         $job = popped();
         Objects::get($job, 'job')->available_at = time() - 600;
-        return [Ending::waitOf($job, [], INF), Ending::waitOf($job, [], 3)];""")
+        $other = new \\Illuminate\\Queue\\Jobs\\SyncJob(app(), '{}', 'redis', 'default');
+        return [Ending::waitOf($job, [], 3), Ending::waitOf($other, ['createdAt' => time() - 600], 3)];""")
     assert found == [pytest.approx(630, abs=30), 3]
+
+
+def test_a_statement_is_left_out_of_a_databases_error(php):
+    message = php("""return History::cause('E', thrown(fn () => DB::table('nope')->insert(['card' => '4242'])));""")
+    assert message["message"].endswith("no such table: nope")
+
+
+def test_a_throw_that_a_middleware_turns_into_a_release_is_a_failure(php):
+    [found] = lines(
+        php,
+        """$attempt = begun($job = popped());
+        thrown(fn () => $attempt->runCode(null, function () { throw new \\LogicException('why'); }));
+        $job->release();
+        $add(Ending::of($attempt));""",
+    )
+    assert (found["outcome"], found["given_up"], found["exception"]) == ("failed", False, "LogicException")

@@ -37,7 +37,7 @@ final class Attempt
     /** @var bool */
     public $threw = false;
 
-    /** @var Throwable|null what Laravel has told its listeners of */
+    /** @var Throwable|null the first that its code threw, or that Laravel has told of */
     public $error;
 
     /** @var Failure */
@@ -176,7 +176,7 @@ final class Attempt
         try {
             $result = $code($command);
         } catch (Throwable $error) {
-            $this->threw = true;
+            [$this->threw, $this->error] = [true, $this->error ?? $error]; // A middleware may swallow it.
             $this->endCode(false);
 
             throw $error;

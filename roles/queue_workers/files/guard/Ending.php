@@ -82,10 +82,12 @@ final class Ending
      */
     public static function waitOf(Job $job, array $payload, float $atMost): ?float
     {
-        $queued = $job->attempts() === 1 ? $payload['pushedAt'] ?? $payload['createdAt'] ?? null : null;
-        $ready = $job instanceof DatabaseJob
-            ? Objects::get($job, 'job')->available_at
-            : (is_numeric($queued) ? $queued + (int) ($payload['delay'] ?? 0) : null);
+        if ($job instanceof DatabaseJob) {
+            [$ready, $atMost] = [Objects::get($job, 'job')->available_at, INF];
+        } else { // A job that was retried by hand keeps its first time, which only the bound corrects.
+            $queued = $job->attempts() === 1 ? $payload['pushedAt'] ?? $payload['createdAt'] ?? null : null;
+            $ready = is_numeric($queued) ? $queued + (int) ($payload['delay'] ?? 0) : null;
+        }
 
         return is_numeric($ready) ? round(max(0, min($atMost, microtime(true) - $ready)), 3) : null;
     }

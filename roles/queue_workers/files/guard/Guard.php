@@ -316,7 +316,7 @@ final class Guard
     /** @return array<string, mixed> */
     private function describe(Job $job): array
     {
-        $payload = $job->payload();
+        $payload = (array) $job->payload();
         $name = $payload['displayName'] ?? $payload['job'] ?? null;
         [$connection, $queue] = [$job->getConnectionName(), (string) $job->getQueue()];
 

@@ -49,6 +49,8 @@ final class History
     public static function cause(string $class, string $message): array
     {
         $firstLine = (string) strtok(substr($message, 0, 500), "\r\n");
+        // Laravel adds the statement to a database's error, with the job's values in it.
+        $firstLine = preg_replace('/ \((Connection|SQL): .*/s', '', $firstLine);
 
         return ['exception' => substr((string) strtok($class, "\0"), 0, 200), 'message' => $firstLine];
     }

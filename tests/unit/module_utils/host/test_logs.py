@@ -24,7 +24,14 @@ def test_secrets_are_scrubbed(text, shown):
 
 def test_secrets_come_from_the_environment_and_from_dotenv(tmp_path):
     (tmp_path / ".env").write_text('APP_NAME=shop\nDB_PASSWORD="two words"\r\nREDIS_PASSWORD=null\nAPI_KEY=abcd # x\n')
-    app = {"path": str(tmp_path), "environment": {"A": "1", "B": "hunter2"}, "daemons": [], "workers": []}
+    app = {
+        "path": str(tmp_path),
+        "environment": {"A": "1", "B": "hunter2"},
+        "daemons": [],
+        "horizon": None,
+        "php_ini": {},
+        "workers": [],
+    }
     assert sorted(masking.secrets(app)) == ["abcd", "hunter2", "two words"]
 
 
@@ -32,7 +39,12 @@ def test_a_dotenv_that_links_to_a_file_of_the_kernels_is_not_read(tmp_path):
     """Some of those, such as /proc/kmsg, never end."""
     with subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env={"API_KEY": "of-another-process"}) as other:
         (tmp_path / ".env").symlink_to(f"/proc/{other.pid}/environ")
-        assert masking.secrets({"path": str(tmp_path), "environment": {}, "daemons": [], "workers": []}) == []
+        assert (
+            masking.secrets(
+                {"path": str(tmp_path), "environment": {}, "daemons": [], "horizon": None, "php_ini": {}, "workers": []}
+            )
+            == []
+        )
 
 
 def test_the_tail_of_a_large_log(tmp_path):
@@ -78,7 +90,9 @@ def test_passwords_inside_other_values_are_secrets_too(tmp_path):
     (tmp_path / ".env").write_text(
         'DB_URL=mysql://u:a%40bc@db\nAPP_KEY=base64:QUJD\nMAIL_PASS="a\\"bc"\nKEY=\nA=long\n'
     )
-    found = masking.secrets({"path": str(tmp_path), "environment": {}, "daemons": [], "workers": []})
+    found = masking.secrets(
+        {"path": str(tmp_path), "environment": {}, "daemons": [], "horizon": None, "php_ini": {}, "workers": []}
+    )
     assert sorted(found) == ["QUJD", 'a"bc', "a%40bc", "a@bc", "base64:QUJD"]
 
 
@@ -87,3 +101,10 @@ def test_a_line_is_not_added_through_a_link(tmp_path):
     (tmp_path / "log").symlink_to(target)
     logs.append(f"{tmp_path}/log", "line")
     assert target.read_text() == ""
+
+
+def test_php_settings_salts_and_logins_are_secrets(tmp_path):
+    (tmp_path / ".env").write_text("BASIC_AUTH=me:letmein\nHASH_SALT=pepper\nAUTH_GUARD=staff\n")
+    app = {"path": str(tmp_path), "environment": {}, "daemons": [], "workers": [], "php_ini": {"a": "licence"}}
+    found = masking.secrets(app | {"horizon": {"php_ini": {"b": "another"}}})
+    assert sorted(found) == ["another", "licence", "me:letmein", "pepper"]

@@ -22,9 +22,13 @@ def tallied(*attempts):
 
 
 def series(letters, every=1, **fields):
-    """Lower case is tried again, and upper case given up."""
-    pairs = enumerate(map(LETTERS.get, letters))
-    return [attempt(outcome, given_up=final, after=index * every, **fields) for index, (outcome, final) in pairs]
+    """Lower case is tried again, and upper case given up. A digit is a failed retry of the job at that place."""
+    found = []
+    for index, letter in enumerate(letters):
+        outcome, final = LETTERS.get(letter, ("failed", False))
+        own = {"uuid": f"job-{letter if letter.isdigit() else index}", "attempt": 1 + letter.isdigit()}
+        found.append(attempt(outcome, given_up=final, after=index * every, **own | fields))
+    return found
 
 
 def measured(tallies, after=0):
@@ -72,7 +76,12 @@ def test_a_queues_failures_with_no_success_after_them_add_up_over_a_day():
         ("XXX", 24 * HOUR, True),  # a nightly job
         ("." * 20 + "XXX", 600, True),
         ("." * 20 + "X" * 11, 1, True),
-        ("x" * 5, 30, True),  # tries without end
+        ("xxx012", 30, True),  # many tries
+        ("x" + "0" * 50, 30, True),  # tries without end
+        ("XX." * 24, 1200, True),
+        ("x0000", 60, False),  # one job's retries
+        ("xxxxx", 60, False),  # before long pauses
+        ("xxx" + "." * 997 + "012" * 4, 1, False),
         ("XX", 1, False),
         ("." * 999 + "X", 1, False),
         ("x" * 30, 0.1, False),  # before their retries
@@ -89,8 +98,18 @@ def test_when_a_class_keeps_failing(letters, every, fails):
     assert [each["job"] for each in troubled if failing(each, NOW + end)] == ["App\\Jobs\\Export"] * fails
 
 
+@pytest.mark.parametrize("later", [0, 1000, 20 * HOUR])
+def test_the_few_failures_of_a_batch_raise_nothing_though_they_settle_last(later):
+    batch = series(("x" + "." * 99) * 15, every=0.01)
+    last_tries = [
+        each | {"attempt": 5, "given_up": True, "after": 2000} for each in batch if each["outcome"] == "failed"
+    ]
+    found = measured(tallied(*batch, *last_tries), 2000 + later)
+    assert (found["troubled"], [job for job in found["attempts"]["redis:default"] if job[1]]) == ([], [])
+
+
 def test_failures_count_for_a_day_but_only_briefly_against_a_new_release():
-    began = [*series("X", release="first"), *series("XX")]
+    began = [*series("X", release="first", uuid="first"), *series("XX")]
     [evidence] = measured(tallied(*began))["troubled"]
     cases = [(23 * HOUR, RELEASE), (25 * HOUR, RELEASE), (60, "new"), (HOUR, "new")]
     assert [bool(failing(evidence, NOW + after, release)) for after, release in cases] == [True, False, True, False]

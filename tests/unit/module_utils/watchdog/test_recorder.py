@@ -13,6 +13,7 @@ from plugins.module_utils.host.saved_state import Topic
 from plugins.module_utils.model import paths
 from plugins.module_utils.model.figures import WEEK
 from plugins.module_utils.watchdog import recorder as module
+from plugins.module_utils.watchdog.events import read_events
 from plugins.module_utils.watchdog.recorder import Recorder
 from readings import attempt
 
@@ -29,7 +30,15 @@ def start(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "QUIET", -1)
     (tmp_path / "shop").mkdir()
     (tmp_path / "shop.json").touch()
-    app = {"name": "shop", "path": str(tmp_path), "environment": {"A": "hunter2"}, "workers": [], "daemons": []}
+    app = {
+        "name": "shop",
+        "path": str(tmp_path),
+        "environment": {"A": "hunter2"},
+        "workers": [],
+        "daemons": [],
+        "horizon": None,
+        "php_ini": {},
+    }
     return lambda size=100 << 20: Recorder({"app": app | {"history_max_size": size}})
 
 
@@ -114,12 +123,50 @@ def test_on_a_full_disk_health_and_counts_go_on(start, monkeypatch):
     with monkeypatch.context() as patched:
         patched.setattr(JobHistory, "__init__", full)
         recorder.history = None
-        measured = record(recorder, *[attempt("failed", given_up=True)] * 500)
+        measured = record(recorder, *(attempt("failed", given_up=True, uuid=str(each)) for each in range(500)))
     assert (measured["history"]["error"], len(measured["troubled"])) == ("database or disk is full", 1)
     recorder.turn()
     measured = record(start(), attempt())
     assert (counts(measured), measured["history"]["error"]) == ({"succeeded": 2, "failed": 500}, None)
-    assert measured["history"]["unsaved"]
+    assert rows("select count(*) from trouble") == [(500,)]
+
+
+def test_a_historian_that_starts_while_the_file_is_held_loses_nothing_and_waits_for_no_one(start):
+    record(start(), *[attempt("failed", given_up=True, uuid=str(number)) for number in range(3)])
+    holder = sqlite3.connect(paths.history_file("shop"))
+    holder.execute("begin exclusive")
+    recorder = start()
+    spool(attempt())
+    recorder.turn()
+    measured = saved_state.load("shop", Topic.MEASURED)
+    assert (counts(measured), len(measured["troubled"]), measured["history"]["error"]) == ({"failed": 3}, 1, None)
+    holder.rollback()
+    assert counts(record(recorder, attempt())) == {"failed": 3, "succeeded": 1}
+
+
+def test_opening_a_history_writes_nothing(start):
+    record(start(), attempt())
+    before = Path(paths.history_file("shop")).read_bytes()
+    JobHistory("shop")
+    assert Path(paths.history_file("shop")).read_bytes() == before
+
+
+def test_a_flood_of_failures_leaves_room_for_the_latest_successes(start):
+    recorder = start(1 << 20)
+    record(recorder, *[attempt("failed")] * 10000)
+    record(recorder, *[attempt()] * 100)
+    assert rows("select count(*) from routine") == [(100,)]
+
+
+def test_the_runs_that_a_guard_of_format_2_tells_of_are_counted(start):
+    told = {"kind": "runs", "job": "Old", "queue": "redis:default", "process": "shop-worker_00", "release": "/r"}
+    told |= {"own_timeout": False, "limit": 60, "runs": 32, "failures": 30, "longest": 2, "memory": 9}
+    Path(paths.RECORDS, "shop/events.read").write_text(json.dumps(told, separators=(",", ":")) + '\n{"kind":"x"}\n')
+    recorder = start()
+    read_events(recorder.folder, ["events.read"], None)
+    measured = record(recorder)
+    assert (counts(measured), len(measured["troubled"])) == ({"succeeded": 2, "failed": 30}, 1)
+    assert not measured["history"]["rejected"]
 
 
 def test_the_figures_of_format_2_are_migrated_whole(start):
