@@ -135,6 +135,11 @@ def test_a_database_that_refuses_writes_is_waited_for(apps, server, site):
     names = ["refused", "refused-next", "refused-locked"]
     assert stories(apps, app, names) == dict.fromkeys(names, "start end")
 
+    server.sh(f"mariadb -e \"revoke insert on {app}.* from '{app}'@'127.0.0.1'\"")
+    found = apps.findings(app)[app]
+    server.sh(f"mariadb -e \"grant insert on {app}.* to '{app}'@'127.0.0.1'\"")
+    assert "may not write" in found["store-unwritable"]
+
 
 def test_a_push_whose_answer_was_lost_is_not_made_again(apps, server):
     """A frozen Redis carries out, when it thaws, each command that its client had given up on."""

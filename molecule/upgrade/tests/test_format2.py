@@ -1,6 +1,7 @@
 """The present collection takes over a server that format 2 provisioned, while its workers are in jobs."""
 
 import shutil
+import time
 
 from harness import wait_for
 from harness.gate import Gate
@@ -59,3 +60,23 @@ def test_a_broken_launcher_is_taken_back_and_a_restart_then_leaves_site_no_worke
     restarted = {process.pid for process in server.processes().values()}
     assert "shop-worker" not in server.play("site.yml", SETTINGS).ok().output
     assert {process.pid for process in server.processes().values()} == restarted
+
+
+def test_an_old_horizons_long_job_is_waited_for_and_an_app_outside_the_run_is_still_watched(new_server, tmp_path):
+    server = new_server()
+    server.deploy("shop")
+    redis = {"QUEUE_CONNECTION": "redis", "CACHE_STORE": "redis", "HORIZON_TIMEOUT": 4, "REDIS_QUEUE_RETRY_AFTER": 10}
+    server.deploy("api", env=redis, horizon=True)
+    shop = {"name": "shop", "path": "/srv/shop/current", "workers": {"processes": 1, "tries": 1, "sleep": 0.3}}
+    api = {"name": "api", "path": "/srv/api/current", "horizon": {"stopwaitsecs": 11}}
+    settings = {"queue_workers_apps": [shop, api]}
+    server.play(old_collection(FORMAT_2, tmp_path) / "site.yml", settings).ok()
+    gate = Gate(server, "api", timeout=600)
+    site = server.start_play("site.yml", settings | {"queue_workers_only": ["api"]})
+    wait_for(lambda: any("@handover" in name for name in server.processes()), 120)
+    server.dispatch("shop", 4, throw=True)
+    time.sleep(25)  # past the master's exit, and then past stopwaitsecs
+    wait_for(lambda: "[class-failing]" in server.play("stoker.laravel.status", settings).output, 120)
+    gate.open()
+    site.wait().ok()
+    assert gate.events() == ["start", "end"]

@@ -1,0 +1,18 @@
+BEGIN TRANSACTION;
+CREATE TABLE dropped (name primary key, count, until);
+CREATE TABLE progress (spool, offset);
+INSERT INTO "progress" VALUES('9 1799411807575439504',1805);
+CREATE TABLE routine ("time", "job", "uuid", "queue", "attempt", "outcome", "given_up", "exception", "message", "wait", "seconds", "memory", "timeout", "own_timeout", "process", "release", "count");
+INSERT INTO "routine" VALUES(1799411807.157,'App\Jobs\LedgerJob','05cb5d87-ff9a-488f-a17a-1fd1d3e124d0','database:default',1,'succeeded',0,'','',0.153,0.003,25165824,60.0,0,'shop-worker_00','/srv/shop/releases/1',1);
+INSERT INTO "routine" VALUES(1799411807.159,'App\Jobs\LedgerJob','c991faf0-b292-4406-9938-13e1ceba9cb8','database:default',1,'succeeded',0,'','',0.158,0.0005,25165824,60.0,0,'shop-worker_00','/srv/shop/releases/1',1);
+CREATE TABLE tallies (kind, key, value, unique (kind, key));
+INSERT INTO "tallies" VALUES('figures','["App\\Jobs\\LedgerJob", "database:default", false]','{"weeks": {"2975": [5, 3, 0, 1.791759469228055, 0.003, 27262976]}, "timeout": 60, "last": 1799411807}');
+INSERT INTO "tallies" VALUES('classes','App\Jobs\LedgerJob','{"job": "App\\Jobs\\LedgerJob", "begun": [[1799411807, false], [1799411807, false], [1799411807, true], [1799411807, true], [1799411807, true]], "settled": [[1799411807, false], [1799411807, false], [1799411807, true], [1799411807, true], [1799411807, true]], "retried": ["b21783f9", "b971fa93", "032625cf"], "streak": 0, "since": 1799411807.571, "began_in": "/srv/shop/releases/1", "last": {"time": 1799411807.577, "job": "App\\Jobs\\LedgerJob", "uuid": "6245126e-6f69-489b-8cd8-e1e6032625cf", "queue": "database:default", "attempt": 1, "outcome": "failed", "given_up": true, "exception": "RuntimeException", "message": "Job a716ed03-3 was told to fail.", "wait": 0.575, "seconds": 0.0004, "memory": 27262976, "timeout": 60.0, "own_timeout": false, "process": "shop-worker_00", "release": "/srv/shop/releases/1", "count": 1}}');
+INSERT INTO "tallies" VALUES('queues','database:default','[[1799411807, false], [1799411807, false], [1799411807, true], [1799411807, true], [1799411807, true]]');
+INSERT INTO "tallies" VALUES('app','counters','{"queues": {"database:default": {"outcomes": {"succeeded": 2, "failed": 3}, "wait": {"counts": [0, 0, 2, 3, 0, 0, 0, 0, 0, 0, 0, 0, 0], "sum": 2.0199999999999996}, "seconds": {"counts": [5, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0], "sum": 0.0057}}}, "classes": {"App\\Jobs\\LedgerJob": {"succeeded": 2, "failed": 3}}}');
+INSERT INTO "tallies" VALUES('app','history','{"error": null, "damaged": 0, "rejected": 0, "unsaved": 0}');
+CREATE TABLE trouble ("time", "job", "uuid", "queue", "attempt", "outcome", "given_up", "exception", "message", "wait", "seconds", "memory", "timeout", "own_timeout", "process", "release", "count");
+INSERT INTO "trouble" VALUES(1799411807.571,'App\Jobs\LedgerJob','3e26dfa2-e1fe-475c-9d85-fddbb21783f9','database:default',1,'failed',1,'RuntimeException','Job a716ed03-1 was told to fail.',0.562,0.0011,27262976,60.0,0,'shop-worker_00','/srv/shop/releases/1',1);
+INSERT INTO "trouble" VALUES(1799411807.574,'App\Jobs\LedgerJob','698ac11a-f89d-454a-89fa-3de5b971fa93','database:default',1,'failed',1,'RuntimeException','Job a716ed03-2 was told to fail.',0.572,0.0007,27262976,60.0,0,'shop-worker_00','/srv/shop/releases/1',1);
+INSERT INTO "trouble" VALUES(1799411807.577,'App\Jobs\LedgerJob','6245126e-6f69-489b-8cd8-e1e6032625cf','database:default',1,'failed',1,'RuntimeException','Job a716ed03-3 was told to fail.',0.575,0.0004,27262976,60.0,0,'shop-worker_00','/srv/shop/releases/1',1);
+COMMIT;
