@@ -9,7 +9,6 @@ import os
 import pwd
 import tempfile
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ..model import paths
@@ -61,6 +60,17 @@ def _flush(path: str) -> None:
         os.fsync(file.fileno())
 
 
+def _flush_all(drafts: list[str]) -> None:
+    """The file system commits several together. The watchdog writes one at a time, and is smaller with no pool."""
+    if drafts[1:]:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(FLUSHES_AT_ONCE) as pool:
+            list(pool.map(_flush, drafts))
+    elif drafts:
+        _flush(drafts[0])
+
+
 def write(file: File) -> None:
     put({file["path"]: file})
 
@@ -75,8 +85,7 @@ def put(wanted: Mapping[str, File | None]) -> list[str]:
     try:
         for file in filter(None, (wanted[path] for path in changed)):
             drafts[file["path"]] = _draft(file)
-        with ThreadPoolExecutor(FLUSHES_AT_ONCE) as pool:  # the file system commits them together
-            list(pool.map(_flush, drafts.values()))
+        _flush_all(list(drafts.values()))
         for path in changed:
             if path in drafts:
                 os.replace(drafts.pop(path), path)

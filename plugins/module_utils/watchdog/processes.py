@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..host import accounts
 from ..host.procs import Proc, read_process, send
@@ -20,6 +21,12 @@ class Watched:
     uid: int
     record: Record
     max_memory: int  # as its launcher was started with
+
+    @cached_property
+    def files(self) -> tuple[str, ...]:
+        """In the app's folder, with those of its launcher."""
+        pid, name = self.proc.pid, self.record["process"]
+        return str(pid), f"{pid}.stop", f"{self.proc.group}.slot", f"{name}.launcher"
 
 
 def max_memory_of(launcher: Proc) -> int:

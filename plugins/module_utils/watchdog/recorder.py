@@ -18,8 +18,8 @@ from ..model.figures import JobFigures
 from ..model.manifest import Manifest
 from ..model.tallies import Tallies, current
 
-CHUNK = 1 << 20  # bytes in one turn, so that no app holds up the others
-MOST_LINES = 10_000  # in a chunk of real ones
+CHUNK = 1 << 18  # bytes in one turn, so that no app holds up the others
+MOST_LINES = 2500  # in a chunk of real ones
 SHOWN = 300  # characters of a message. The guard sends more, so that a secret is whole when it is looked for.
 CLASSES_A_SECOND = 200  # the more classes, the more seldom the slowest are picked
 TO_DISK_EVERY = 300

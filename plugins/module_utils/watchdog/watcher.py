@@ -31,6 +31,7 @@ SPOOLS = (SPOOL, SPOOL_TO_READ, format2.SPOOL)
 KEPT_ENDED = 30
 KEPT_UNCLOSED = 24 * 3600
 MOST_LOOKS = 1000  # at files of no known worker in one tick, so that no app holds up the others
+USUAL_SLEEP = 3.5
 MEASURE_EVERY = 10
 STANDSTILL = 5  # seconds between two ticks that mean that the host may have been frozen
 THAW = 30  # seconds that a poll then gets, at most
@@ -117,8 +118,7 @@ class AppWatcher:
 
     def _meet_new_files(self, names: list[str], now: float) -> None:
         """New ones come first, and the leftovers take turns."""
-        known = {name for pid in self.workers for name in (str(pid), f"{pid}.stop")} | set(map(str, self.remains.dead))
-        unknown = set(names) - known
+        unknown = set(names).difference(map(str, self.remains.dead), *(each.files for each in self.workers.values()))
         self.leftovers = {name: since for name, since in self.leftovers.items() if name in unknown}
         for name in [*(unknown - self.leftovers.keys()), *self.leftovers][:MOST_LOOKS]:
             since, pid = self.leftovers.pop(name, None), pid_of(name)
@@ -153,8 +153,8 @@ class AppWatcher:
         """False once it has ended."""
         pid, before = worker.proc.pid, worker.record
         record = worker.record = self.folder.record(pid) or before
-        if record["state"] == WorkerState.SLEEPING and record["since"] != before["since"]:
-            return True  # it lives, and has nothing to lose
+        if record["state"] == WorkerState.SLEEPING and abs(now - record["since"]) < USUAL_SLEEP:
+            return True  # it has just been alive, and has nothing to lose
         if not worker.proc.lives():
             self._found_dead(pid, self.folder.record(pid) or record, now, worker.proc)
             return False
