@@ -30,13 +30,15 @@ function stoker_table($connection, $table)
     return $exists ? ['missing_table' => null, 'refusal' => stoker_table_refusal($database, $table)] : ['missing_table' => $table];
 }
 
-// Adds no row. SQLite would wait for another writer, and that there is one is answer enough.
+// Touches no row. SQLite would wait for another writer, and that there is one is answer enough.
 function stoker_table_refusal(Illuminate\Database\Connection $database, $table)
 {
     $patience = $database->getDriverName() === 'sqlite' ? (int) $database->getPdo()->query('pragma busy_timeout')->fetchColumn() : null;
     try {
         $patience && $database->getPdo()->exec('pragma busy_timeout = 0');
-        $database->affectingStatement(sprintf('insert into %1$s select * from %1$s where 0 = 1', $database->getQueryGrammar()->wrapTable($table)));
+        // On SQLite, which has no privileges, even that insert would write the table's sequence.
+        $statement = $patience === null ? 'insert into %1$s select * from %1$s' : 'delete from %1$s';
+        $database->affectingStatement(sprintf("$statement where 0 = 1", $database->getQueryGrammar()->wrapTable($table)));
     } catch (Throwable $error) {
         $message = ($error->getPrevious() ?: $error)->getMessage();
         if (preg_match('/read.?only/i', $message)) {
