@@ -11,6 +11,7 @@ from harness.soak_probe import APP, STORAGE, Worker
 from harness.soak_site import PATIENCE, QUEUES, RETRY_AFTER, Config, Fault, Program, Site, failed, finished, passed
 
 WATCHDOG = "queue-workers-watchdog"
+IN_HISTORY_WITHIN = 5
 STALLED = 12  # seconds in which no job has ended
 _VALKEY = "$(command -v valkey-cli redis-cli | head -1) config set min-replicas-to-write {}"
 _POSTGRESQL = (
@@ -293,6 +294,7 @@ def failing_class(site: Site, random: Random) -> None:
     site.server.sh(f"touch {STORAGE}/doomed")
     jobs = {site.server.artisan(APP, "soak:dispatch", queue, "doomed").stdout.strip() for _ in range(11)}
     site.wait_until(lambda _: ", ".join(f"{job} has not failed" for job in jobs - site.jobs.given_up))
+    time.sleep(IN_HISTORY_WITHIN)  # the alert of an earlier such step may still be open
     site.must_be_told("the jobs of one class are given up", naming="DoomedJob")
     site.server.sh(f"rm {STORAGE}/doomed")
     retry = {"queue_failed_jobs_action": "retry", "queue_failed_jobs_class": "DoomedJob"}
