@@ -18,7 +18,7 @@ WORKERS = {
 SECOND_SUPERVISOR = """'production' => [
     'second' => ['connection' => 'redis', 'queue' => ['second'], 'maxProcesses' => 1, 'nice' => getenv('NEW') ? -5 : 0],
 """
-LEAVING = f"<?php {LOOPING}(fn () => microtime(true) - LARAVEL_START > 1.5 ? exit(0) : null);"
+LEAVING = f"<?php {LOOPING}(fn () => ($GLOBALS['began'] ??= microtime(true)) < microtime(true) - 1.5 ? exit(0) : null);"
 
 
 @pytest.fixture(scope="module")

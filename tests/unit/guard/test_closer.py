@@ -44,6 +44,7 @@ CASES = {
     "it had asked to be deleted": ("", "$a->noteDone(Attempt::DELETE);", "died", {}),
     "it had been released": ("", "$a->job->release();", "died", {"store": "job waiting"}),
     "it was failing": ("", EXPECTS_FAILURE, "died", failed("It threw")),
+    "and a worker has been handed it": ("", f"{EXPECTS_FAILURE} poppedAgain();", "died", failed("It threw")),
     "it was deleted as failed": ("", f"{EXPECTS_FAILURE} $a->job->delete();", "died", failed("It threw")),
     "and the app had been told": (
         "",

@@ -107,7 +107,8 @@ final class Closer extends Worker
     private static function claim(Record $record): ?Job
     {
         $until = Clock::now() + self::GIVING_BACK;
-        while (! $job = Reservation::claim($record->attempt, Attempt::isOver($record->done))) {
+        $isDecided = Attempt::isOver($record->done) || isset($record->notes['failure']);
+        while (! $job = Reservation::claim($record->attempt, $isDecided)) {
             $isWithAnother = strpos($record->done, Attempt::RELEASE) === false
                 && Reservation::claim($record->attempt, true);
             if (! $isWithAnother || Clock::now() > $until) {
