@@ -58,7 +58,7 @@ def add(evidence: ClassEvidence, queue: Settled, attempt: Attempt) -> None:
         evidence["streak"] = evidence["since"] = 0
     is_retry = not succeeded and (key in evidence["retried"] if key else attempt["attempt"] > 1)
     if not succeeded:
-        if not evidence["since"] and sum(failed for _, failed in evidence["begun"][-LEAST_FAILURES - 1 :]) < 2:
+        if not evidence["since"] and _failures(evidence["begun"][-LEAST_FAILURES - 1 :]) < 2:
             evidence["began_in"] = attempt["release"]
         evidence["since"], evidence["last"] = evidence["since"] or attempt["time"], attempt
         is_overflow = len(evidence["retried"]) == MOST_RETRIED and attempt["attempt"] > 1
