@@ -30,7 +30,24 @@ class AlertFormat(TextEnum):
     JSON = "json"
 
 
-class Manifest(TypedDict):
+class Scaled(TypedDict):
+    processes: int
+    until: float | None  # None: until the next `site`
+
+
+class Holds(TypedDict):
+    """What an operator has put over an app's settings. Times are on the wall clock."""
+
+    drained: float | None  # when. Nothing of the app is started, the scheduler included.
+    held_since: dict[str, float]  # when each program was stopped or paused
+    scaled: dict[str, Scaled]  # by program
+
+
+def no_holds() -> Holds:
+    return {"drained": None, "held_since": {}, "scaled": {}}
+
+
+class Manifest(Holds):
     format: int
     app: App
     programs: dict[str, ProgramSpec]
@@ -68,6 +85,9 @@ def read_manifest(text: str, read: Callable[[str], str | None]) -> Manifest:
     manifest: Manifest = format1.migrated(found, read) if found["format"] == 1 else found
     manifest.setdefault("alert_format", AlertFormat.AUTO)
     manifest.setdefault("proxy", None)
+    manifest.setdefault("drained", None)
+    manifest.setdefault("held_since", {})
+    manifest.setdefault("scaled", {})
     manifest["app"].setdefault("history_max_size", DEFAULT_HISTORY_SIZE)
     for spec in manifest["programs"].values():
         spec.setdefault("margin", manifest["margin"])  # format 2 had it only once

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from ...module_utils.model import paths
 from ...module_utils.model.app import App, Worker, programs_by_name
 from ...module_utils.model.change import AppChange, Change, Operation
-from ...module_utils.model.manifest import Manifest
+from ...module_utils.model.manifest import Manifest, no_holds
 from ...module_utils.model.ownership import FORMAT
 from ...module_utils.model.program import OPERATORS_STATES, DesiredState, Kind, Runner, program_spec, resized
 from ...module_utils.model.survey import Survey
@@ -129,6 +129,7 @@ def manifest_of(resolved: ResolvedApp, kept: Mapping[str, DesiredState], setting
         for each, own in zip(resolved.programs, declared, strict=True)
     }
     return {
+        **no_holds(),
         "format": FORMAT,
         "app": app,
         "programs": programs,
