@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ..module_utils.plan.jobs import merge
+from ..module_utils.report import jobs
+from ..module_utils.report.jobs import HostAnswer
 from ..plugin_utils.action import APPS_VARIABLE, Action
-from ..plugin_utils.output import jobs, report
-from ..plugin_utils.output.jobs import HostAnswer
+from ..plugin_utils.output import report
 from ..plugin_utils.output.report import Result
 from ..plugin_utils.variables.job_search import ROLE, read_search
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ..module_utils.model.errors import StokerError
+from ..module_utils.report import fleet
 from ..plugin_utils.action import Action
-from ..plugin_utils.output import fleet
 from ..plugin_utils.output.report import Result
 from ..plugin_utils.server import Call
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from ..module_utils.model.errors import StokerError
 from ..module_utils.model.health import HostHealth
+from ..module_utils.report import fleet
 from ..plugin_utils.action import APPS_VARIABLE, Action
-from ..plugin_utils.output import fleet, report
+from ..plugin_utils.output import report
 from ..plugin_utils.output.report import Result
 
 

@@ -41,6 +41,7 @@ class Observer:
         return {
             "now": self.now,
             "slot": folder.slot_state(leader.pid) or _slot_state_of_format_2(leader, members, main),
+            "pid": main.pid if main else None,
             "uptime": main.age if main else None,
             "in_loop": bool(main and main.in_loop),
             "memory": sum(proc.memory for proc in members if proc is not leader) if main else None,

@@ -68,6 +68,7 @@ def _row(
         "program": program.name,
         "name": name,
         "state": state,
+        "pid": vitals["pid"],
         "uptime_seconds": None if vitals["uptime"] is None else int(vitals["uptime"]),
         "memory_bytes": vitals["memory"],
         "release": next(iter(old or releases), None),

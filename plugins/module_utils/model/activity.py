@@ -63,7 +63,8 @@ class LiveWorker(TypedDict):
 class Activity(TypedDict):
     now: float  # on the clock of the records
     slot: SlotState | None  # None: no launcher, or one that has only just started
-    uptime: float | None  # of the worker or Horizon's master; None: there is none at this moment
+    pid: int | None  # of the worker or Horizon's master; None: there is none at this moment
+    uptime: float | None
     in_loop: bool
     memory: int | None
     release: str | None
@@ -76,6 +77,7 @@ def no_activity(now: float = 0) -> Activity:
     return {
         "now": now,
         "slot": None,
+        "pid": None,
         "uptime": None,
         "in_loop": False,
         "memory": None,

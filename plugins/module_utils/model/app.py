@@ -63,6 +63,7 @@ class App(TypedDict):
     name: str
     path: str
     user: str
+    operators: list[str]
     php: str
     state: str
     environment: dict[str, str]

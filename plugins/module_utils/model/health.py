@@ -41,6 +41,7 @@ class ProcessHealth(TypedDict):
     program: str
     name: str
     state: ProcessState
+    pid: int | None  # of the worker, Horizon's master or the daemon
     uptime_seconds: int | None
     memory_bytes: int | None
     release: str | None

@@ -21,6 +21,9 @@ CODE = f"{LIB}/{PACKAGE}"
 HEALTH_SCRIPT = f"{CODE}/operations/health.php"
 CLOSE_SCRIPT = f"{CODE}/close.php"
 WATCHDOG_MODULE = f"{PACKAGE}.watchdog.main"
+COMMAND = "/usr/local/bin/queue-workers"
+COMPLETION = "/usr/local/share/bash-completion/completions/queue-workers"
+SOCKET = "/run/queue-workers.sock"  # where the command reaches root
 PYTHON = "/usr/bin/python3"
 STATE = "/var/lib/queue-workers"
 MANIFESTS = f"{STATE}/apps"
@@ -110,6 +113,10 @@ def script_file(app: str) -> str:
 
 def scheduler_log(app: App) -> str:
     return f"{app['log_dir']}/{app['name']}.scheduler.log"
+
+
+def command_log(app: App) -> str:
+    return f"{app['log_dir']}/{app['name']}.commands.log"
 
 
 def program_name(app: App, worker: str) -> str:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import Any
 
 from ...module_utils.model.change import Outcome
 from ...module_utils.model.finding import Finding, Severity, block
+from ...module_utils.report.changes import failures, refusal, tally
 from ...module_utils.rules.resolve import ResolvedApp
 
 Result = dict[str, Any]
@@ -33,25 +33,19 @@ def verdict(host: str, findings: list[Finding], notes: list[str], consequence: s
     """All findings in one block; failed if one is an error."""
     briefly = [{key: str(getattr(finding, key)) for key in FINDING_KEYS} for finding in findings]
     result = task_result(notes + block(findings), findings=briefly, programs_changed=[])
-    if errors := _tally(findings, Severity.ERROR):
-        result.update(report=block(findings), failed=True, msg=f"Refused: {errors}. {consequence}")
-    elif warnings := _tally(findings, Severity.WARNING):
+    if refused := refusal(findings, consequence):
+        result.update(report=block(findings), failed=True, msg=refused)
+    elif warnings := tally(findings, Severity.WARNING):
         result["warnings"] = [f"{host}: {warnings}."]
     return result
-
-
-def _tally(findings: list[Finding], severity: Severity) -> str:
-    ids = Counter(finding.id for finding in findings if finding.severity == severity)
-    return f"{ids.total()} {severity}{'s' * (ids.total() > 1)} ({', '.join(ids)})" if ids else ""
 
 
 def applied(host: str, steps: list[str], result: Outcome) -> Result:
     warnings = [f"{host}: {line}" for line in result["warnings"]]
     if not result["failures"]:
         return task_result(steps + result["notes"], warnings=warnings)
-    first, *others = result["failures"]
-    lines = [*first["details"], *(line for each in others for line in (each["summary"], *each["details"]))]
-    return task_result(lines + result["notes"], warnings=warnings, failed=True, msg=first["summary"])
+    headline, *lines = failures(result)
+    return task_result(lines + result["notes"], warnings=warnings, failed=True, msg=headline)
 
 
 def chains(resolved_apps: list[ResolvedApp]) -> list[str]:

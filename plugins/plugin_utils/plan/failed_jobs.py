@@ -1,23 +1,20 @@
-"""What the failed_jobs role is asked to do, and what it tells."""
+"""What the failed_jobs role is asked to do."""
 
 from __future__ import annotations
 
-import posixpath
 import time
 from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.model.errors import StokerError
-from ...module_utils.model.search import utc
-from ...module_utils.plan.failed_jobs import Filter, Found, Tally, exact, refuse_unclear
-from ..output.table import table
+from ...module_utils.plan.failed_jobs import Filter, Found, exact, refuse_unclear
+from ...module_utils.report.failed_jobs import jobs
 from ..variables.settings import refuse
 
 ROLE = "queue_failed_jobs"
 ALL = "all"
 MOST_SHOWN = 1000
 MOST_IDS = 500
-PAST = {"retry": "retried", "forget": "forgot", "prune": "pruned"}
 
 
 @dataclass
@@ -74,57 +71,3 @@ def check(order: Order, stores: list[Found], dry_run: bool) -> None:
             f"This would {order.action} {jobs(total)} ({counts}). Nothing was changed. "
             f"To go ahead, set {ROLE}_confirm={order.action}."
         )
-
-
-def jobs(count: int) -> str:
-    return f"{count} failed job{'s' * (count != 1)}"
-
-
-def listing(found: Found, releases: dict[str, str]) -> list[str]:
-    """`releases` are by uuid."""
-    if not found["kept"]:
-        return [f"{found['app']}: failed jobs are not kept. Set a driver under failed in config/queue.php."]
-    shown = f"; the newest {len(found['jobs'])}" if len(found["jobs"]) < found["count"] else ""
-    rows = [
-        [job["id"], utc(job["time"]), f"{job['connection']}:{job['queue']}", job["job"], job["exception"]]
-        for job in found["jobs"]
-    ]
-    newest = table(("ID", "FAILED (UTC)", "QUEUE", "JOB", "ERROR"), rows)
-    return [
-        f"{found['app']}: {jobs(found['count'])}{shown}",
-        *([*_groups(found, releases), "", *newest] if rows else []),
-    ]
-
-
-def _groups(found: Found, releases: dict[str, str]) -> list[str]:
-    rows = [
-        [
-            *(each["count"], each["job"] or None, each["exception"] or None, utc(each["first"]), utc(each["last"])),
-            posixpath.basename(releases.get(each["uuid"], "")) or "not known",
-        ]
-        for each in found["groups"]
-    ]
-    lines = table(("COUNT", "JOB", "EXCEPTION", "FIRST (UTC)", "LAST (UTC)", "BEGAN IN RELEASE"), rows)
-    if others := found["read"] - sum(each["count"] for each in found["groups"]):
-        lines.append(f"Other groups have {jobs(others)}.")
-    if found["read"] < found["count"]:
-        lines.append(f"These count only the newest {found['read']}. Set {ROLE}_since, or raise {ROLE}_timeout.")
-    if any(each["uuid"] not in releases for each in found["groups"]):
-        lines.append("A release is not known if no host of this run has the group's first job in its history.")
-    return lines
-
-
-def hints(stores: list[Found]) -> list[str]:
-    similar = sorted({each["similar"] for each in stores if each["similar"]})
-    is_unknown = similar and not any(each["classes"] for each in stores)
-    return [f"No failed job has that class. Did you mean {' or '.join(similar)}?"] if is_unknown else []
-
-
-def shortfalls(app: str, order: Order, tally: Tally) -> list[str]:
-    lines = []
-    if tally["refused"]:
-        lines += [f"{app}: could not {order.action} {jobs(tally['refused'])}."]
-        lines += [f"  {cause}" for cause in tally["causes"]]
-    if tally["left"]:
-        lines += [f"{app}: {jobs(tally['left'])} left after {order.timeout} s. Run again, or raise {ROLE}_timeout."]
-    return lines

@@ -103,6 +103,8 @@ def _conflicts(apps: list[App], bad_keys: set[str]) -> Iterator[str]:
             yield f"{where}.path is required: the folder that holds artisan, such as /srv/app/current."
         if app["state"] == "present" and app["user"] and not _USER.fullmatch(app["user"]):
             yield f"{where}.user must be the name of an account, not {show(app['user'])}."
+        for name in (name for name in app["operators"] or [] if name and not _USER.fullmatch(name)):
+            yield f"{where}.operators must list the names of accounts, not {show(name)}."
         if app["monitor"] and not app["max_queue_size"]:
             yield f"{where}.monitor needs max_queue_size, the size at which a queue is busy."
         yield from _program_conflicts(app, where)

@@ -33,6 +33,11 @@ argument_specs:
           user:
             description: The non-root account that runs the app; by default its name. Created if the app is not deployed yet.
             type: str
+          operators:
+            description: The accounts that may use the C(queue-workers) command on this app, as the app's own user may.
+            type: list
+            elements: str
+            default: []
           php:
             description: The PHP binary, as a name or an absolute path.
             type: str

@@ -2,7 +2,8 @@ import pytest
 
 from plugins.module_utils.model.errors import StokerError
 from plugins.module_utils.plan.failed_jobs import first_releases, once_each, queue_keys_of
-from plugins.plugin_utils.plan.failed_jobs import check, hints, listing, read_order, shortfalls
+from plugins.module_utils.report.failed_jobs import hints, listing, shortfalls
+from plugins.plugin_utils.plan.failed_jobs import check, read_order
 
 
 def order(action, **keys):
@@ -52,7 +53,7 @@ def test_a_program_stands_for_its_queues(resolved):
 
 def test_what_was_not_done_is_told():
     outcome = {"done": 5, "refused": 1, "left": 2, "causes": ["7: ModelNotFoundException"]}
-    assert shortfalls("shop", order("retry", ids=["all"]), outcome) == [
+    assert shortfalls("shop", "retry", outcome, 300, "queue_failed_jobs_") == [
         "shop: could not retry 1 failed job.",
         "  7: ModelNotFoundException",
         "shop: 2 failed jobs left after 300 s. Run again, or raise queue_failed_jobs_timeout.",
@@ -77,7 +78,7 @@ def test_the_list_opens_with_groups_and_the_earliest_release_that_any_host_knows
     groups = [group, group | {"exception": "", "count": 1, "uuid": "v"}]
     own = found("web1", "a", count=9, read=8, jobs=[job], groups=groups, began={"u": (50, "/srv/releases/8")})
     releases = first_releases([own, found("web2", "a", began={"u": (40, "/srv/releases/7")})])
-    assert listing(own, releases) == [
+    assert listing(own, releases, "queue_failed_jobs_") == [
         "shop: 9 failed jobs; the newest 1",
         "COUNT  JOB   EXCEPTION  FIRST (UTC)          LAST (UTC)           BEGAN IN RELEASE",
         "5      Send  Oops       1970-01-01 00:00:00  1970-01-01 00:01:00  7",

@@ -5,8 +5,8 @@ from __future__ import annotations
 import posixpath
 from typing import TypedDict
 
-from ...module_utils.model.search import Search, utc
-from ...module_utils.plan.jobs import Answer, Merged, PlacedAttempt
+from ..model.search import Search, utc
+from ..plan.jobs import Answer, Merged, PlacedAttempt
 from .table import table
 
 HEADER = (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...module_utils.model.text import plain
+from ..model.text import plain
 
 UNITS = ((86400, "d"), (3600, "h"), (60, "m"), (1, "s"))
 

@@ -6,11 +6,11 @@ import posixpath
 from collections import Counter
 from dataclasses import replace
 
-from ...module_utils.model.activity import ProcessState
-from ...module_utils.model.figures import JobFigures
-from ...module_utils.model.finding import Finding, Severity, block, finding_of
-from ...module_utils.model.health import HostHealth, ProcessHealth, QueueHealth
-from ...module_utils.model.text import plain
+from ..model.activity import ProcessState
+from ..model.figures import JobFigures
+from ..model.finding import Finding, Severity, block, finding_of
+from ..model.health import HostHealth, ProcessHealth, QueueHealth
+from ..model.text import plain
 from .table import duration, table
 
 STATES = {ProcessState.STOPPED_BY_OPERATOR: "stopped on purpose", ProcessState.WAITING: "waits for a deploy"}

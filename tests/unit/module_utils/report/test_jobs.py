@@ -2,7 +2,7 @@ import pytest
 
 from plugins.module_utils.model.errors import StokerError
 from plugins.module_utils.plan.jobs import merge, no_answer
-from plugins.plugin_utils.output.jobs import lines
+from plugins.module_utils.report.jobs import lines
 from readings import attempt
 
 

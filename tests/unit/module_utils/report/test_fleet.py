@@ -3,8 +3,8 @@
 import pytest
 
 from plugins.module_utils.inspect.assess import assess
-from plugins.plugin_utils.output import fleet
-from plugins.plugin_utils.output.table import duration
+from plugins.module_utils.report import fleet
+from plugins.module_utils.report.table import duration
 
 
 def test_the_fleets_table(resolved, seen):
