@@ -10,7 +10,7 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
-from ..module_utils.model.change import Outcome, RunState, Verb, outcome
+from ..module_utils.model.change import ALWAYS_AWAITED, Outcome, RunState, Verb, outcome
 from ..module_utils.plan.plan import Plan, carried_out, plan_of
 from .action import Action
 from .output import report
@@ -31,7 +31,7 @@ class ChangingAction(Action):
         """The server plans it, and begins at once."""
         arguments = (verb, self.target(own["apps"]), own["wait"], runtime_files(), self._task.check_mode)
         return self.carry_out(
-            lambda: plan_of(self.call(Call.CONTROL, *arguments)), wait=own["wait"] or verb == Verb.PAUSE
+            lambda: plan_of(self.call(Call.CONTROL, *arguments)), wait=own["wait"] or verb in ALWAYS_AWAITED
         )
 
     def carry_out(self, make_plan: Callable[[], Plan], told: Plan | None = None, wait: bool = True) -> Result:

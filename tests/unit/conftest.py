@@ -9,6 +9,7 @@ __all__ = ["site"]
 
 from plugins.module_utils.model import paths
 from plugins.module_utils.model.activity import no_activity
+from plugins.module_utils.model.manifest import no_holds
 from plugins.module_utils.rules.resolve import resolve
 from plugins.plugin_utils.variables.settings import read_settings
 
@@ -59,7 +60,9 @@ def seen():
             "supported": True,
             "time": 10_000,
             "memory": 4096,
-            "manifests": {"shop": {"programs": specs, "elsewhere": vitals.pop("elsewhere", {})}},
+            "manifests": {
+                "shop": {**no_holds(), "app": app.app, "programs": specs, "elsewhere": vitals.pop("elsewhere", {})}
+            },
             "unprepared": [],
             "services": {name: {"active": each} for name, each in services.items()},
             "files": {},
@@ -74,6 +77,7 @@ def seen():
             "vitals": {f"{name}_00": living | vitals for name in names if state == "RUNNING"},
             "incidents": {"shop": list(incidents)},
             "undelivered": [],
+            "silenced": {},
             "full_records": vitals.pop("full_records", []),
             "edits": vitals.pop("edits", {}),
             "damaged": vitals.pop("damaged", {}),

@@ -10,12 +10,23 @@ from ..host.config import Config
 from ..host.prepare import prepare_app
 from ..host.supervisord import Supervisord
 from ..model import paths
-from ..model.change import AppChange, Change, Expectation, Failure, Operation, app_files, failure_of, replaces_all
+from ..model.change import (
+    AppChange,
+    Change,
+    Expectation,
+    Failure,
+    Operation,
+    app_files,
+    changed_specs,
+    failure_of,
+    replaces_all,
+)
 from ..model.enums import TextEnum
 from ..model.errors import StokerError
 from ..model.file import File
-from ..model.manifest import manifest_json, sound_manifest, updated
-from ..model.program import DesiredState, ProgramUpdate, groups_of
+from ..model.holds import with_later_holds
+from ..model.manifest import manifest_json, sound_manifest
+from ..model.program import DesiredState, groups_of
 from ..model.program_conf import AUTOSTART, with_keys
 from ..model.record import Incident
 from . import adoption, removal
@@ -61,6 +72,7 @@ class Transaction:
         """`owned`: the files that the app has now."""
         self.wanted = {**self.taken, **dict.fromkeys(owned if replaces_all(self.change) else [])}
         self.wanted.update({path: None for path in owned if paths.HANDOVER in path})
+        self.wanted.update(dict.fromkeys(map(paths.program_file, self._dropped_groups())))
         for file in app_files(self.change, self.before):
             path = file["path"]
             earlier = self.others[: self.others.index(self)]
@@ -79,6 +91,12 @@ class Transaction:
         }
         theirs = {section.group for section in self.config.sections if section.file not in {*owned, *self.wanted}}
         self.journal.programs = sorted(name for name in known - theirs if name and paths.HANDOVER not in name)
+
+    def _dropped_groups(self) -> list[str]:
+        """The further groups for which an update leaves no slot."""
+        specs = self.before["programs"] if self.before else {}
+        old = groups_of(specs[name] for name in self.change["updates"])
+        return sorted(old.keys() - groups_of(changed_specs(self.change, self.before)).keys())
 
     def files_to_write(self) -> dict[str, File | None]:
         """The journal comes first. An update's is not written: it is undone only with the runtime that it brought."""
@@ -99,7 +117,9 @@ class Transaction:
         self.hidden += masking.secrets(manifest["app"]) if manifest else []
         restart = change["operation"] == Operation.RESTART
         groups = groups_of(manifest["programs"].values()) if manifest else {}
-        updated = [name for name in groups if paths.program_of_group(name) in change["updates"]]
+        updated = [
+            name for name in (*groups, *self._dropped_groups()) if paths.program_of_group(name) in change["updates"]
+        ]
         names = [*self.journal.programs, *self.journal.adopted] if replaces_all(change) else updated
         for name in dict.fromkeys(names):
             unmanaged, spec = self.journal.adopted.get(name), groups.get(name)
@@ -169,22 +189,14 @@ class Transaction:
         previous = sound_manifest(self.name, text, self.journal.previous_text)
         if not previous or not self.before:
             return {}
-        now = self.before["programs"]
-        updates: dict[str, ProgramUpdate] = {
-            name: {"state": now[name]["state"]}
-            for name, spec in previous["programs"].items()
-            if name in now
-            and now[name]["state"] != spec["state"]
-            and DesiredState.OFF not in (now[name]["state"], spec["state"])
-        }
-        manifest = updated(previous, updates)
-        groups = groups_of(manifest["programs"][name] for name in updates)
+        manifest = with_later_holds(previous, self.before)
+        groups = groups_of(spec for name, spec in manifest["programs"].items() if spec != previous["programs"][name])
         sections = [
             with_keys(file, autostart=AUTOSTART[spec["state"]])
             for name, spec in groups.items()
             if (file := self.journal.previous_file(paths.program_file(name)))
         ]
-        return {file["path"]: file for file in [*sections, manifest_json(manifest)]} if updates else {}
+        return {file["path"]: file for file in [*sections, manifest_json(manifest)]} if manifest != previous else {}
 
     def finish(self, supervisord: Supervisord | None) -> None:
         if supervisord and self.direction == Direction.FORWARD and (groups := self._unmanaged_groups()):

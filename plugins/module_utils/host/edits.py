@@ -31,10 +31,12 @@ def note_written(app: str, groups: Iterable[str]) -> None:
 
 
 def note_updated(app: str, written: Collection[str], keys: Collection[str]) -> None:
-    """Only these keys were written in those files, so an edit of another stays one."""
+    """Only these keys were written in those files, so an edit of another stays one. A file may be new, or removed."""
     noted = saved_state.load(app, Topic.PROGRAM_KEYS) or {}
-    for path in noted.keys() & written:
-        noted[path] |= {key: value for key, value in _keys(path).items() if key in keys}
+    for path in filter(paths.program_of, written if noted else ()):
+        old, now = noted.pop(path, None), _keys(path)
+        if now:
+            noted[path] = old | {key: value for key, value in now.items() if key in keys} if old else now
     if noted:
         saved_state.save(app, Topic.PROGRAM_KEYS, noted, on_disk=True)
 

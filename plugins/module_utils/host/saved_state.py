@@ -30,6 +30,9 @@ class Topic(TextEnum):
     WAITING = "waiting"
     PROGRAM_KEYS = "program-keys"
     RECORDS_FULL = "records-full"
+    NOTICES = "notices"
+    REMINDED = "reminded"
+    SILENCE = "silence"
 
 
 class _Alerts(TypedDict, total=False):
@@ -62,6 +65,9 @@ SHAPES: dict[Topic, Any] = {
     Topic.UNDELIVERED: dict[str, Undelivered],
     Topic.PROGRAM_KEYS: dict[str, dict[str, str]],
     Topic.RECORDS_FULL: float,
+    Topic.NOTICES: list[str],
+    Topic.REMINDED: list[float],
+    Topic.SILENCE: dict[str, float],
 }
 
 

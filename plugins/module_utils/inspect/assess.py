@@ -13,6 +13,7 @@ from ..model.program import ProgramSpec
 from ..rules.checks import check_app, check_host
 from ..rules.evidence_health import FAILED_CHECK
 from ..rules.health_rules import HEALTH, Running
+from ..rules.hold_health import while_drained
 from ..rules.host_rules import Host
 from ..rules.ordering import Seconds
 from ..rules.queue_rules import MEASUREMENTS, Flow
@@ -65,13 +66,14 @@ def assess(seen: Observation, resolved: ResolvedApp, only: list[str] | None = No
     processes = [row for program in programs for row in readings.processes(seen, resolved, program)]
     queues = readings.queues(resolved, programs, with_unpolled=only is None)
     settings = _settings(seen, resolved)
-    found = [*HEALTH.check(Running(seen, resolved, processes, queues), resolved.scope), *map(_as_stall, settings)]
+    running = Running(seen, resolved, processes, queues)
+    found = [*HEALTH.check(running, resolved.scope), *map(_as_stall, settings)]
     found += MEASUREMENTS.check(Flow(resolved), resolved.scope)
     polled = {f"{queue['connection']}:{queue['name']}" for queue in queues}
     others = {program.name for program in resolved.programs} - {program.name for program in programs}
     ignored = {name: [rule for rule in resolved.app["ignore"] if rule.partition(":")[0] not in STALLS]}
     findings = filter_findings((each for each in found if each.program not in others), ignored, strict)
-    findings = _with_advice_that_works(findings, settings)
+    findings = while_drained(_with_advice_that_works(findings, settings), running)
     return {
         "name": name,
         "healthy": all(finding.severity != ERROR for finding in findings),

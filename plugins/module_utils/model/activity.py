@@ -24,6 +24,7 @@ class ProcessState(TextEnum):
     STOPPED_BY_OPERATOR = "HELD"
     WAITING = "WAITING"  # for the app's first deploy
     PAUSED = "PAUSED"
+    DRAINED = "DRAINED"
     OFF = "OFF"  # by processes: 0
     SPARE = "SPARE"  # of an elastic program, standing by
     MISSING = "MISSING"  # Supervisor does not have the program
@@ -35,6 +36,7 @@ DAEMON_AGE = 4.0  # seconds that a daemon must last, as it gives no other eviden
 NOT_WANTED = {
     DesiredState.STOPPED: ProcessState.STOPPED_BY_OPERATOR,
     DesiredState.PAUSED: ProcessState.PAUSED,
+    DesiredState.DRAINED: ProcessState.DRAINED,
     DesiredState.OFF: ProcessState.OFF,
     DesiredState.WAITING: ProcessState.WAITING,
 }

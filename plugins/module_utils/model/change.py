@@ -7,7 +7,8 @@ from typing import TypedDict, cast
 
 from .enums import TextEnum
 from .file import File
-from .manifest import Manifest, manifest_json, updated
+from .holds import holds_of
+from .manifest import Holds, Manifest, manifest_json, updated
 from .program import ProgramSpec, ProgramUpdate
 
 
@@ -19,7 +20,11 @@ class Verb(TextEnum):
     START = "start"
     STOP = "stop"
     PAUSE = "pause"
+    DRAIN = "drain"  # whole apps, with their daemons and their scheduler
     RESUME = "resume"
+
+
+ALWAYS_AWAITED = (Verb.PAUSE, Verb.DRAIN)  # their point is that nothing runs when they return
 
 
 class Operation(TextEnum):
@@ -42,11 +47,13 @@ class AppChange(TypedDict):
     operation: Operation
     manifest: Manifest | None  # for PROVISION
     updates: dict[str, ProgramUpdate]  # for RESTART and UPDATE, which concern only these programs
+    holds: Holds | None  # likewise; None: they stay
     files: list[File]  # beside the manifest
     expectations: dict[str, Expectation]
     adopt: list[str]
     succeeds: list[str]  # apps that the same run removes from the same folder
     interrupt: bool  # the scheduler
+    drains: bool  # it has ended only when no scheduled task runs either
     remove_logs: bool
     fingerprint: str  # of the app's files, when the change was planned
     release: str | None  # that was validated; None: the app is not deployed
@@ -98,7 +105,10 @@ def replaces_all(change: AppChange) -> bool:
 def _manifest_after(change: AppChange, installed: Manifest | None) -> Manifest | None:
     if change["operation"] == Operation.REMOVE:
         return None
-    return change["manifest"] or updated(cast(Manifest, installed), change["updates"])
+    if change["manifest"]:
+        return change["manifest"]
+    before = cast(Manifest, installed)
+    return {**updated(before, change["updates"]), **(change["holds"] or holds_of(before))}
 
 
 def changed_specs(change: AppChange, installed: Manifest | None) -> list[ProgramSpec]:

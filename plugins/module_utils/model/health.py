@@ -27,6 +27,7 @@ class Observation(Survey):
     monitor_silence: float  # likewise, of the checks that alert
     unread: dict[str, float]  # likewise: the seconds for which outcomes have waited for the historian
     undelivered: list[Undelivered]
+    silenced: dict[str, float]  # by app, when its last silence ends or has ended
 
 
 # The report. It is public: docs/monitoring.md describes its JSON.

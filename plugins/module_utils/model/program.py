@@ -12,6 +12,7 @@ from .enums import TextEnum
 from .ownership import digest
 
 LARAVEL_MEMORY = 128
+MOST_PROCESSES = 4000  # on a host
 SIZE_KEYS = ("processes", "max_processes", "groups")
 
 
@@ -27,6 +28,7 @@ class DesiredState(TextEnum):
     OFF = "off"  # by processes: 0
     STOPPED = "stopped"  # by the operator
     PAUSED = "paused"  # likewise
+    DRAINED = "drained"  # with its whole app; otherwise it would run, or wait for a deploy
 
 
 OPERATORS_STATES = (DesiredState.STOPPED, DesiredState.PAUSED)
@@ -61,11 +63,14 @@ class ProgramSpec(TypedDict):
 
 
 class ProgramUpdate(TypedDict, total=False):
-    """What `restart` and `control` may change in a spec."""
+    """What `restart`, `control` and `scale` may change in a spec."""
 
     state: DesiredState
     stopwaitsecs: int
     guard: bool
+    processes: int
+    max_processes: int
+    groups: list[int]
 
 
 class Runner(NamedTuple):
@@ -134,16 +139,21 @@ def groups_of(specs: Iterable[ProgramSpec]) -> dict[str, ProgramSpec]:
     return found
 
 
-def resized(spec: ProgramSpec, installed: ProgramSpec) -> ProgramSpec:
-    """Keep the groups of an elastic program that changes only its numbers: Supervisor restarts one that it resizes.
+def resized(spec: ProgramSpec, installed: ProgramSpec, is_scaled: bool = False) -> ProgramSpec:
+    """Keep the groups of an elastic or scaled program that changes only its numbers.
 
-    Further slots get a further group, and slots that are no longer wanted stand by. The environments must be equal.
+    The environments must be equal.
     """
     old, new = ({**each, "environment": None} for each in (installed, spec))
     if any(old[key] != new[key] for key in new if key not in SIZE_KEYS):
         return spec
-    if not (is_elastic(spec) or is_elastic(installed) or spec["processes"] == installed["processes"]):
+    if not (is_scaled or is_elastic(spec) or is_elastic(installed) or spec["processes"] == installed["processes"]):
         return spec
-    kept = [each["groups"][0] for each in groups_of([installed]).values() if each["first_slot"] < spec["max_processes"]]
-    missing = spec["max_processes"] - sum(kept)
-    return {**spec, "groups": kept + [missing] * (missing > 0)}
+    return {**spec, "groups": groups_for(spec["max_processes"], installed)}
+
+
+def groups_for(slots: int, installed: ProgramSpec) -> list[int]:
+    """Supervisor restarts a group that it resizes. So further slots get a further group, and surplus ones stand by."""
+    kept = [each["groups"][0] for each in groups_of([installed]).values() if each["first_slot"] < slots]
+    missing = slots - sum(kept)
+    return kept + [missing] * (missing > 0)

@@ -16,6 +16,7 @@ AUTOSTART = {
     DesiredState.WAITING: "false ; waits for the first deploy",
     DesiredState.STOPPED: "false ; stopped on purpose",
     DesiredState.PAUSED: "false ; paused",
+    DesiredState.DRAINED: "false ; drained",
     DesiredState.OFF: "false ; processes is 0",
 }
 # As in the template. A deploy must not load a hand edit of these, which no rule has checked.

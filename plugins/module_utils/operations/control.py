@@ -1,7 +1,8 @@
-"""Restart, stop, start, pause and resume. These leave the settings as `site` wrote them."""
+"""Restart, stop, start, pause, drain and resume. These leave the settings as `site` wrote them."""
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
@@ -9,9 +10,11 @@ from typing import Any
 from ..change import detach
 from ..host import files
 from ..model import paths
-from ..model.change import AppChange, Operation, Outcome, RunState, Verb, changed_specs
+from ..model.change import ALWAYS_AWAITED, AppChange, Operation, Outcome, RunState, Verb, changed_specs
 from ..model.errors import StokerError
 from ..model.file import File
+from ..model.holds import held_since, holds_of, is_drain_latest
+from ..model.manifest import Manifest
 from ..model.program import OPERATORS_STATES, DesiredState, Kind, ProgramSpec, ProgramUpdate
 from ..model.program_conf import edited, with_spares
 from ..plan import planning
@@ -24,7 +27,7 @@ from ..rules.schedule import wanted_tasks
 from .installed import Installed, installed
 from .validate import findings
 
-STOPS = (Verb.STOP, Verb.PAUSE)
+STOPS = (Verb.STOP, Verb.PAUSE, Verb.DRAIN)
 ENDS = {Verb.START: OPERATORS_STATES, Verb.RESUME: (DesiredState.PAUSED,)}
 REFUSED_DEPLOY = "No worker was restarted, but any that ends starts in this release: move the link back, or fix it."
 
@@ -35,17 +38,20 @@ def control(
     """What was asked holds unless the plan is `refused` or the outcome has failures.
 
     The change goes on if the caller dies. `waiting` is told each second what it waits for. Without `wait`, this
-    returns once only running jobs are left; a pause always waits.
+    returns once only running jobs are left; a pause and a drain always wait.
     """
+    return carry_out(lambda: _plan(verb, target, wait), wait or verb in ALWAYS_AWAITED, waiting)
 
+
+def carry_out(make_plan: Callable[[], Plan], wait: bool, waiting: Callable[[list[str]], None]) -> tuple[Plan, Outcome]:
     def make(plan: Plan) -> Outcome:
         while True:
-            result = detach.start_and_follow(plan.run, plan.change, 1, wait or verb == Verb.PAUSE)
+            result = detach.start_and_follow(plan.run, plan.change, 1, wait)
             if result["state"] in (RunState.DONE, RunState.OUTDATED):
                 return result
             waiting(result["notes"])
 
-    plan, result = carried_out(_plan(verb, target, wait), make, lambda: _plan(verb, target, wait))
+    plan, result = carried_out(make_plan(), make, make_plan)
     return replace(plan, change=None), result
 
 
@@ -63,28 +69,45 @@ def _plan(verb: Verb, target: Target, wait: bool, runtime: list[File] | None = N
     if plan.refused:
         return replace(plan, consequence=REFUSED_DEPLOY) if verb == Verb.DEPLOY else plan
     resolved_apps = deployed(found.apps, is_named(target)) if verb == Verb.DEPLOY else found.apps
-    apps = [_app_change(verb, resolved, found) for resolved in resolved_apps]
-    states = {name: update["state"] for app in apps for name, update in app["updates"].items()}
+    apps = [_app_change(verb, resolved, found, target.get("keep_drain", False)) for resolved in resolved_apps]
     if verb not in STOPS:
-        plan.notes = planning.stay_stopped({name: each for name, each in states.items() if each in OPERATORS_STATES})
-    change = planning.change_of(apps, found.time_limit, wait or verb == Verb.PAUSE)
+        plan.notes = [note for app in apps for note in planning.what_stays_after(app)]
+    change = planning.change_of(apps, found.time_limit, wait or verb in ALWAYS_AWAITED)
     return plan.to_make(with_runtime(change, found.survey, runtime) if apps else change, found.survey)
 
 
-def _app_change(verb: Verb, resolved: ResolvedApp, found: Installed) -> AppChange:
+def _app_change(verb: Verb, resolved: ResolvedApp, found: Installed, keep_drain: bool) -> AppChange:
     name = resolved.app["name"]
     operation = Operation.RESTART if verb in (Verb.DEPLOY, Verb.RESTART) else Operation.UPDATE
     change = planning.app_change(name, operation, found.survey, resolved)
-    change["updates"] = _updates(verb, resolved, found)
-    manifest = files.manifest(name) or found.survey["manifests"][name]  # the survey's has no secrets
-    change["files"] = [file for spec in changed_specs(change, manifest) for file in _program_files(spec)]
+    before, now = found.survey["manifests"][name], time.time()
+    drained = _drained(verb, before, found.chosen[name], keep_drain, now)
+    updates = change["updates"] = _updates(verb, resolved, found, drained)
+    states = {key: updates.get(key, {}).get("state", spec["state"]) for key, spec in before["programs"].items()}
+    change["holds"] = {**holds_of(before), "drained": drained, "held_since": held_since(before, states, now)}
+    change["drains"] = verb == Verb.DRAIN
+    manifest = files.manifest(name) or before  # the survey's has no secrets
+    change["files"] = [file for spec in changed_specs(change, manifest) for file in program_files(spec)]
     if verb == Verb.DEPLOY and found.chosen[name] is None:
         change["files"] += [cron_file(resolved)] if wanted_tasks(resolved) else []
         change["interrupt"] = "schedule:interrupt" in resolved.boot.get("commands", [])
     return change
 
 
-def _updates(verb: Verb, resolved: ResolvedApp, found: Installed) -> dict[str, ProgramUpdate]:
+def _drained(verb: Verb, before: Manifest, only: list[str] | None, keep_drain: bool, now: float) -> float | None:
+    """A resume ends the later of a drain and a pause. So a deploy that pauses and resumes leaves a drain in place."""
+    if verb == Verb.DRAIN and only:
+        raise StokerError(
+            f"A drain takes whole apps, and {only[0]} is a program. Nothing was changed. "
+            f"Name {before['app']['name']}, or pause the program."
+        )
+    if verb == Verb.DRAIN and before["drained"] is None:
+        return now
+    ends = verb == Verb.RESUME and not only and not keep_drain and is_drain_latest(before)
+    return None if ends else before["drained"]
+
+
+def _updates(verb: Verb, resolved: ResolvedApp, found: Installed, drained: float | None) -> dict[str, ProgramUpdate]:
     app, only = resolved.app, found.chosen[resolved.app["name"]]
     programs = [program for program in resolved.programs if only is None or program.name in only]
     held = planning.operators_states(found.survey, app["name"])
@@ -94,10 +117,13 @@ def _updates(verb: Verb, resolved: ResolvedApp, found: Installed) -> dict[str, P
     if verb == Verb.PAUSE:  # a daemon runs no jobs, and goes on unless it is named
         names = [program.name for program in programs if only or program.kind != Kind.DAEMON]
         return {name: {"state": DesiredState.STOPPED if name in stopped else DesiredState.PAUSED} for name in names}
-    kept = {name: state for name, state in held.items() if state not in ENDS.get(verb, ())}
+    if verb == Verb.DRAIN:
+        return {each.name: {"state": planning.desired_state(resolved, each, held, drained)} for each in programs}
+    ends_drain = drained != found.survey["manifests"][app["name"]]["drained"]
+    kept = {name: state for name, state in held.items() if ends_drain or state not in ENDS.get(verb, ())}
     return {
         program.name: {
-            "state": planning.desired_state(resolved, program, kept),
+            "state": planning.desired_state(resolved, program, kept, drained),
             "stopwaitsecs": program.stopwaitsecs,
             "guard": app["guard"] and program.kind != Kind.DAEMON,
         }
@@ -106,7 +132,7 @@ def _updates(verb: Verb, resolved: ResolvedApp, found: Installed) -> dict[str, P
     }
 
 
-def _program_files(spec: ProgramSpec) -> list[File]:
+def program_files(spec: ProgramSpec) -> list[File]:
     name, path = spec["name"], paths.program_file(spec["name"])
     file = files.read(path) or files.read(paths.set_aside_file(name))
     if file and f"\n[program:{name}]\n" in file["text"]:

@@ -45,6 +45,12 @@ def choose(target: Target, manifests: dict[str, Manifest]) -> Selection:
     return select(programs, only, target.get("elsewhere", []))
 
 
+def manifest_of(app: str) -> Manifest:
+    manifests = files.manifests()
+    choose({"apps": [app], "named": True}, manifests)
+    return manifests[app]
+
+
 def installed(target: Target, boot_with: str | None, **more: Any) -> Installed:
     """`boot_with` names a script, and `more` are further keys of the Inspection."""
     manifests = files.manifests()

@@ -8,6 +8,7 @@ from ..model import paths
 from ..model.activity import LIVE, Process, ProcessState
 from ..model.change import AppChange, Change, Operation, app_files, changed_specs, replaces_all
 from ..model.file import File
+from ..model.holds import end_of
 from ..model.ownership import HIDDEN, digest, shown
 from ..model.program import DesiredState, ProgramSpec, groups_of
 from ..model.survey import Survey
@@ -19,7 +20,7 @@ class Pending:
     steps: list[str] = field(default_factory=list)
     programs: list[str] = field(default_factory=list)  # that are written, started, stopped, restarted or removed
     diffs: list[dict[str, str]] = field(default_factory=list)
-    unverified: bool = False  # nothing to change, but a process is not yet known to work
+    unverified: bool = False  # nothing to change, but a process is not yet known to work, or to have ended
 
     def note(self, step: str, program: str | None = None) -> None:
         if step not in self.steps[-1:]:
@@ -48,6 +49,7 @@ def pending(change: Change, survey: Survey) -> Pending:
         groups.setdefault(paths.replaced_by(process["group"]), []).append(process)
     for app in change["apps"]:
         _prerequisites(found, app, survey)
+        _holds(found, app, survey)
         _programs(found, app, _app_files(found, app, survey), survey, groups)
     if change["uninstall"]:
         _files(found, [], [path for path, file in survey["files"].items() if file["ours"] and not file["app"]], survey)
@@ -105,6 +107,20 @@ def _prerequisites(found: Pending, app: AppChange, survey: Survey) -> None:
         found.note(f"remove the logs of {name}")
 
 
+def _holds(found: Pending, app: AppChange, survey: Survey) -> None:
+    """These are in the manifest alone if no program has to change for them."""
+    found.unverified |= app["drains"]
+    if not (after := app["holds"]):
+        return
+    before = survey["manifests"][app["name"]]
+    if after["drained"] != before["drained"]:
+        found.note(f"end the drain of {app['name']}" if after["drained"] is None else f"drain {app['name']}")
+    found.steps += [f"end the scale of {name}" for name in before["scaled"] if name not in after["scaled"]]
+    for name, each in after["scaled"].items():
+        if each != before["scaled"].get(name):
+            found.note(f"scale {name} to {each['processes']} until {end_of(each)}")
+
+
 def _app_files(found: Pending, app: AppChange, survey: Survey) -> set[str]:
     """Returns the paths whose text changes."""
     if not replaces_all(app):  # its manifest follows its programs, and is no step of its own
@@ -140,7 +156,7 @@ def _programs(
         elif not states or states - {ProcessState.RUNNING, ProcessState.STARTING}:
             found.note(f"start {name}", name)
         elif name in installed and _numbers(wanted) != _numbers(installed[name]):
-            found.note(f"resize {name} to {wanted['processes']} to {wanted['max_processes']} workers", name)
+            found.note(f"resize {name} to {' to '.join(map(str, dict.fromkeys(_numbers(wanted))))} workers", name)
         found.unverified |= name in survey["supervisor"]["unverified"]
 
 

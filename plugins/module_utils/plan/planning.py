@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from ..model import paths
 from ..model.change import AppChange, Change, Expectation, Operation
 from ..model.finding import Finding
+from ..model.holds import under_drain
 from ..model.ownership import fingerprint
 from ..model.program import OPERATORS_STATES, DesiredState, Kind
 from ..model.survey import Survey
@@ -48,11 +49,13 @@ def app_change(name: str, operation: Operation, survey: Survey, resolved: Resolv
         "operation": operation,
         "manifest": None,
         "updates": {},
+        "holds": None,
         "files": [],
         "expectations": {each.name: _expectation(each, resolved) for each in resolved.programs} if resolved else {},
         "adopt": [],
         "succeeds": [],
         "interrupt": False,
+        "drains": False,
         "remove_logs": False,
         "fingerprint": fingerprint(survey["files"], name),
         "release": resolved.release if resolved else None,
@@ -75,12 +78,14 @@ def operators_states(survey: Survey, app: str) -> dict[str, DesiredState]:
     return {name: spec["state"] for name, spec in programs.items() if spec["state"] in OPERATORS_STATES}
 
 
-def desired_state(resolved: ResolvedApp, program: Program, kept: Mapping[str, DesiredState]) -> DesiredState:
+def desired_state(
+    resolved: ResolvedApp, program: Program, kept: Mapping[str, DesiredState], drained: float | None
+) -> DesiredState:
     if program.name in kept:
         return kept[program.name]
     if not program.processes:
         return DesiredState.OFF
-    return DesiredState.RUNNING if resolved.release else DesiredState.WAITING
+    return under_drain(DesiredState.RUNNING if resolved.release else DesiredState.WAITING, drained)
 
 
 def stale_metrics(apps: list[AppChange], survey: Survey) -> list[str]:
@@ -93,8 +98,16 @@ def stale_metrics(apps: list[AppChange], survey: Survey) -> list[str]:
     return [path for path in found if path in survey["files"] and survey["files"][path]["ours"]]
 
 
-def stay_stopped(states: Mapping[str, DesiredState]) -> list[str]:
-    return [
+def what_stays_after(change: AppChange) -> list[str]:
+    """Of the app and the programs that an update is about."""
+    states = {name: each["state"] for name, each in change["updates"].items() if each["state"] in OPERATORS_STATES}
+    return what_stays(change["name"], change["holds"]["drained"] if change["holds"] else None, states)
+
+
+def what_stays(app: str, drained: float | None, states: Mapping[str, DesiredState]) -> list[str]:
+    """`states`: those of the operator's that a change keeps."""
+    drain = [f"{app} is drained, and runs nothing here until the control playbook resumes it"]
+    return drain * (drained is not None) + [
         f"{name} was paused, and stays so until the control playbook resumes it"
         if state == DesiredState.PAUSED
         else f"{name} was stopped on purpose, and stays so until the control playbook starts it"

@@ -21,6 +21,7 @@ class Target(TypedDict, total=False):
     named: bool  # those were named for this operation, and are not just the host's list
     only: list[str]  # the apps and programs to narrow it to
     elsewhere: list[str]  # names in `only` that are no mistake if this host lacks them
+    keep_drain: bool  # a resume ends only pauses
     strict: bool
     inspect: bool  # false: boot no app
     time_limit: int  # for a boot; by default as the apps were provisioned

@@ -14,7 +14,7 @@ from ..model.text import plain
 from .table import duration, table
 
 STATES = {ProcessState.STOPPED_BY_OPERATOR: "stopped on purpose", ProcessState.WAITING: "waits for a deploy"}
-STATES |= {ProcessState.PAUSED: "paused", ProcessState.OFF: "off"}
+STATES |= {ProcessState.PAUSED: "paused", ProcessState.DRAINED: "drained", ProcessState.OFF: "off"}
 SHOWN_JOBS, SHOWN_CLASSES, SHOWN_UNPOLLED = 3, 5, 50
 JOBS = (
     "HOST",

@@ -12,6 +12,7 @@ from ..model.boot import QueueBoot
 from ..model.finding import Scope
 from ..model.health import Observation, ProcessHealth, QueueHealth
 from ..model.lifecycle import IncidentKind
+from ..model.manifest import Manifest
 from ..model.program import ProgramSpec
 from ..model.record import Incident
 from .register import ERROR, UNKNOWN, WARNING, Problem, RuleSet
@@ -32,11 +33,15 @@ class Running:
     def handles_signals(self) -> bool:
         return not self.resolved.boot.get("missing_functions")
 
+    @property
+    def manifest(self) -> Manifest:
+        return self.seen["manifests"][self.resolved.app["name"]]
+
     def scope(self, program: str) -> Scope:
         return Scope(self.resolved.app["name"], program, program)
 
     def spec(self, program: str) -> ProgramSpec:
-        return self.seen["manifests"][self.resolved.app["name"]]["programs"][program]
+        return self.manifest["programs"][program]
 
     def activities(self) -> list[tuple[ProcessHealth, Activity]]:
         return [(row, self.seen["vitals"][row["name"]]) for row in self.processes if row["name"] in self.seen["vitals"]]

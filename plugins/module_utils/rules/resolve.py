@@ -9,6 +9,7 @@ from ..model.app import App, Horizon, Worker, worker_options
 from ..model.arguments import GLOBAL_FLAGS
 from ..model.boot import Boot, Connection, HorizonSupervisor
 from ..model.finding import Scope
+from ..model.holds import scaled_app
 from ..model.program import LARAVEL_MEMORY, Kind
 from ..model.survey import AppFacts, Survey
 from ..model.tallies import Measured, nothing_measured
@@ -227,6 +228,6 @@ def share_database_queues(pools: list[WorkerPool]) -> None:
 
 
 def installed_app(survey: Survey, name: str) -> ResolvedApp:
-    """An app as `site` last provisioned it."""
+    """An app as `site` last provisioned it, with the sizes that are in force."""
     manifest = survey["manifests"][name]
-    return resolve(manifest["app"], survey["apps"][name], manifest["margin"])
+    return resolve(scaled_app(manifest), survey["apps"][name], manifest["margin"])

@@ -98,6 +98,10 @@ class AlertState:
         for fault in faults:
             self.seen[fault] = [self.seen.get(fault, [now])[0], now]
 
+    def after_silence(self, faults: Collection[str], ended: float) -> None:
+        """A fault that has outlasted a silence is news again. None is observed during one."""
+        self.told = [fault for fault in self.told if fault not in faults or self.seen[fault][1] >= ended]
+
     def untold(self, faults: Collection[str]) -> list[str]:
         """Those that are news."""
         return [

@@ -17,6 +17,7 @@ from ..model.attempt import SPOOL
 from ..model.manifest import is_monitored
 from .child import Child
 from .duties import do
+from .expiry import Expiry
 from .watcher import AppWatcher
 
 TICK = 0.5
@@ -30,6 +31,7 @@ class Watchdog:
         self.watchers: dict[str, AppWatcher] = {}
         self.manifests_seen: int | None = None
         self.next_preparation = 0.0
+        self.expiry = Expiry()
         # The checks boot apps and wait for the network, and the history waits for the disk.
         self.monitor, self.historian = Child(Ticker.MONITOR, 90), Child(Ticker.HISTORIAN, 300)
 
@@ -47,7 +49,7 @@ class Watchdog:
         while True:
             do(self._read_manifests)
             do(*(each.tick for each in self.watchers.values()))
-            do(Ticker.WATCHDOG.tell, self._prepare, self._keep_monitor)
+            do(Ticker.WATCHDOG.tell, self._prepare, self._end_scales, self._keep_monitor)
             if any(each.has_outcomes for each in self.watchers.values()):
                 do(self.historian.keep)
             _tell_systemd()
@@ -82,6 +84,9 @@ class Watchdog:
             self.next_preparation = time.monotonic() + PREPARE_EVERY
             if any(watcher.lacks_a_folder() for watcher in self.watchers.values()):
                 prepare_unless_changing()
+
+    def _end_scales(self) -> None:
+        self.expiry.tick({name: watcher.manifest for name, watcher in self.watchers.items()})
 
     def _keep_monitor(self) -> None:
         if any(is_monitored(watcher.manifest) for watcher in self.watchers.values()):

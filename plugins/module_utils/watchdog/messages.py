@@ -26,6 +26,7 @@ _HARMLESS = str.maketrans({"`": "'", "<": "\u2039", ">": "\u203a", "@": "\uff20"
 class Event(TextEnum):
     PROBLEM = "problem"
     RESOLVED = "resolved"
+    NOTICE = "notice"
     TEST = "test"
 
 
@@ -62,6 +63,11 @@ def recovery_message(host: str, told: Mapping[str, list[str]]) -> Message:
     rules = _listed(rule for rules in told.values() for rule in rules)
     lines = [f"RESOLVED on {host}: {_listed(told)}", f"Healthy again, after {rules}."]
     return _message(Event.RESOLVED, host, told, lines)
+
+
+def notice_message(host: str, app: str, texts: list[str], hidden: list[str]) -> Message:
+    lines = [masking.scrub(text, hidden)[:LONGEST_LINE] for text in texts]
+    return _message(Event.NOTICE, host, [app], [f"NOTICE on {host}: {app}", *lines])
 
 
 def trial_message(host: str, apps: list[str]) -> Message:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Mapping
 
 from ...module_utils.model import paths
 from ...module_utils.model.app import App, Worker, programs_by_name
 from ...module_utils.model.change import AppChange, Change, Operation
+from ...module_utils.model.holds import held_since
 from ...module_utils.model.manifest import Manifest, no_holds
 from ...module_utils.model.ownership import FORMAT
 from ...module_utils.model.program import OPERATORS_STATES, DesiredState, Kind, Runner, program_spec, resized
@@ -19,6 +21,7 @@ from ...module_utils.plan.planning import (
     installed_apps,
     operators_states,
     stale_metrics,
+    what_stays,
 )
 from ...module_utils.plan.shared_files import is_installed, with_runtime
 from ...module_utils.rules import connections, sizing
@@ -57,6 +60,24 @@ def kept_states(survey: Survey, resolved: ResolvedApp) -> dict[str, DesiredState
     return inherited | {key: state for key, state in operators_states(survey, name).items() if key in wanted}
 
 
+def kept_drain(survey: Survey, resolved: ResolvedApp) -> float | None:
+    """A new app takes over the drain of one in its folder, and shares a drain of all the host's apps."""
+    drains = {name: manifest["drained"] for name, manifest in survey["manifests"].items()}
+    if resolved.app["name"] in drains:
+        return drains[resolved.app["name"]]
+    shared = [drains[name] for name in same_folder(survey, resolved) or drains]
+    return None if None in shared else max(filter(None, shared), default=None)
+
+
+def notes_on_holds(survey: Survey, resolved: ResolvedApp) -> list[str]:
+    name = resolved.app["name"]
+    scaled = survey["manifests"][name]["scaled"] if name in survey["manifests"] else {}
+    return what_stays(name, kept_drain(survey, resolved), kept_states(survey, resolved)) + [
+        f"{program} was scaled to {each['processes']}, and goes back to the size in its settings"
+        for program, each in scaled.items()
+    ]
+
+
 def supervisor_change(survey: Survey, settings: Settings, alone: bool) -> Change:
     """What apps run on is left to a change of those apps, which can verify it and go back."""
     change = change_of([], settings.inspect_timeout)
@@ -93,11 +114,13 @@ def site_change(
 
 def _provision(resolved: ResolvedApp, leaving: list[str], survey: Survey, settings: Settings) -> AppChange:
     change = app_change(resolved.app["name"], Operation.PROVISION, survey, resolved)
-    manifest = change["manifest"] = manifest_of(resolved, kept_states(survey, resolved), settings)
     before, facts = survey["manifests"].get(change["name"]), survey["apps"][change["name"]]
+    kept = kept_states(survey, resolved)
+    manifest = change["manifest"] = manifest_of(resolved, kept, settings, kept_drain(survey, resolved))
+    manifest["held_since"] = held_since(before, kept, time.time())
     for name, spec in manifest["programs"].items():
         if before and name in before["programs"] and not facts["changed_environment"].get(name):
-            manifest["programs"][name] = resized(spec, before["programs"][name])
+            manifest["programs"][name] = resized(spec, before["programs"][name], name in before["scaled"])
         change["files"] += render.program_files(resolved.app, manifest["programs"][name])
     change["files"] += render.php_ini_files(resolved.app, for_cron=bool(wanted_tasks(resolved)))
     change["adopt"] = [program["name"] for program in adopted(survey, resolved)]
@@ -114,7 +137,9 @@ def runner_of(resolved: ResolvedApp) -> Runner:
     return Runner(php, found["account"]["home"] if found and found["account"] else f"/home/{app['user']}")
 
 
-def manifest_of(resolved: ResolvedApp, kept: Mapping[str, DesiredState], settings: Settings) -> Manifest:
+def manifest_of(
+    resolved: ResolvedApp, kept: Mapping[str, DesiredState], settings: Settings, drained: float | None = None
+) -> Manifest:
     workers: dict[str, Worker] = {
         each.name: {**each.worker, "processes": each.processes, "max_processes": each.max_processes}
         for each in resolved.programs
@@ -124,12 +149,19 @@ def manifest_of(resolved: ResolvedApp, kept: Mapping[str, DesiredState], setting
     runner, declared = runner_of(resolved), programs_by_name(app).values()
     programs = {
         each.name: program_spec(
-            app, each.name, own, runner, desired_state(resolved, each, kept), each.stopwaitsecs, resolved.margin
+            app,
+            each.name,
+            own,
+            runner,
+            desired_state(resolved, each, kept, drained),
+            each.stopwaitsecs,
+            resolved.margin,
         )
         for each, own in zip(resolved.programs, declared, strict=True)
     }
     return {
         **no_holds(),
+        "drained": drained,
         "format": FORMAT,
         "app": app,
         "programs": programs,

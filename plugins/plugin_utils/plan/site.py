@@ -93,10 +93,8 @@ class Site:
         """Render each file, and compare it with the server's."""
         assert self.survey
         change = provisioning.site_change(self.apps, self.leaving, self.survey, self.settings, self.elsewhere)
-        kept = {
-            name: state for each in self.apps for name, state in provisioning.kept_states(self.survey, each).items()
-        }
-        plan = replace(self.plan, notes=self.plan.notes + planning.stay_stopped(kept)).to_make(change, self.survey)
+        holds = [note for each in self.apps for note in provisioning.notes_on_holds(self.survey, each)]
+        plan = replace(self.plan, notes=self.plan.notes + holds).to_make(change, self.survey)
         self.plan, self.passed = replace(plan, pending=plan.pending.after(self.done)), Step.PROGRAMS
 
 

@@ -14,14 +14,13 @@ from ...module_utils.model import paths, quoting
 from ...module_utils.model.app import App
 from ...module_utils.model.errors import BadValue, StokerError
 from ...module_utils.model.manifest import AlertFormat
-from ...module_utils.model.program import LARAVEL_MEMORY
+from ...module_utils.model.program import LARAVEL_MEMORY, MOST_PROCESSES
 from ...module_utils.rules.checks import ignore_problem, normal_ignore
 from . import controls, options
 from .options import MOST_PROBLEMS, Reader, Refine, show, show_key
 
 PREFIX = "queue_workers_"
 MOST_PROGRAMS = 1000
-MOST_PROCESSES = 4000
 MOST_BAD_NAMES = 5
 LARGEST_LOG = 1 << 40
 LONGEST_VALUE = 32 * 1024

@@ -21,6 +21,7 @@ from plugins.module_utils.inspect.assess import assess
 from plugins.module_utils.model.delivery import SENDER, Route, routes
 from plugins.module_utils.model.errors import StokerError
 from plugins.module_utils.model.finding import Finding, Severity
+from plugins.module_utils.model.manifest import no_holds
 from plugins.module_utils.watchdog import alert_sender, notifier, trial, web
 from plugins.module_utils.watchdog.alert_sender import AlertSender
 from plugins.module_utils.watchdog.messages import fault_message, trial_message
@@ -388,7 +389,8 @@ def test_the_same_server_may_move_to_https_and_not_back_or_to_another_port():
 
 
 def manifest(alert=None, heartbeat=None, **more):
-    return {"app": {}, "alert_url": alert, "heartbeat_url": heartbeat, "alert_format": "auto", "proxy": None, **more}
+    urls = {"alert_url": alert, "heartbeat_url": heartbeat, "alert_format": "auto", "proxy": None}
+    return {**no_holds(), "app": {}, **urls, **more}
 
 
 def test_apps_that_share_a_url_share_its_proxy_and_format():
