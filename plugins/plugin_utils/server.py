@@ -22,6 +22,7 @@ class Call(TextEnum):
     AUDIT = "inspect.discovery:discover"
     CHANGE = "change.detach:start_and_follow"
     CONTROL = "operations.control:begin"
+    SERVING = "operations.serving:serving"
     STATUS = "operations.status:status"
     LOGS = "operations.logs:tails"
     JOBS = "operations.jobs:search"

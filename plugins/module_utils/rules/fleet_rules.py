@@ -61,6 +61,23 @@ def polled_for(resolved: ResolvedApp, other: Deployment) -> list[str]:
     return sorted(found)
 
 
+def not_served_by(own: Deployment, other: Deployment) -> Deployment:
+    """This host's queues and scheduler, without those that the other host has too."""
+
+    def is_served(key: str, store: str | None) -> bool:
+        return any(
+            (key == theirs and _same_store(store, at, own, other))
+            or (store and store == at and key.partition(":")[2] == theirs.partition(":")[2])
+            for theirs, at in other["queues"].items()
+        )
+
+    return {
+        **own,
+        "scheduler": own["scheduler"] and not (other["scheduler"] and is_same_app(own, other)),
+        "queues": {key: store for key, store in own["queues"].items() if not is_served(key, store)},
+    }
+
+
 FLEET = RuleSet[dict[str, list[str]]]()
 
 
