@@ -54,6 +54,7 @@ def uninstall() -> list[str]:
     supervisord = Supervisord(load()) if "supervisor" in packages.installed() else None
     if supervisord and supervisord.answers():
         unload_watchdog(supervisord)
+    Path(paths.SOCKET).unlink(missing_ok=True)
     for records in Path(paths.RECORDS).glob("*"):  # of an app whose first change was refused
         RecordFolder(records.name).destroy()
     for folder in (paths.RECORDS, paths.SLOTS, paths.SAVED_STATE, paths.HISTORIES, paths.CODE):

@@ -26,6 +26,8 @@ PLACES = (
     f"{paths.LIB}/**",
     paths.unit_file("queue-workers-*"),
     paths.DROP_IN,
+    paths.COMMAND,
+    paths.COMPLETION,
 )
 FLUSHES_AT_ONCE = 16
 

@@ -24,14 +24,19 @@ def _end(path: str) -> str:
 
 
 def tail(path: str, lines: int, hidden: list[str]) -> list[str]:
-    text = scrub(_COLOUR.sub("", _end(path)), hidden)
-    return [line.rstrip()[:1000] for line in text.splitlines() if line.strip()][-lines:]
+    return shown(_end(path), hidden)[-lines:]
+
+
+def shown(text: str, hidden: list[str]) -> list[str]:
+    return [line.rstrip()[:1000] for line in scrub(_COLOUR.sub("", text), hidden).splitlines() if line.strip()]
 
 
 def files_of(app: App, programs: list[str], scheduler: bool, rotated: bool = False) -> list[str]:
     names = "|".join(map(re.escape, programs))
     patterns = [rf"({names})(@[\w@-]+)?_\d+\.log"]
-    patterns += [re.escape(os.path.basename(paths.scheduler_log(app)))] * scheduler
+    patterns += [
+        re.escape(os.path.basename(each(app))) for each in (paths.scheduler_log, paths.command_log)
+    ] * scheduler
     there = sorted(os.listdir(app["log_dir"])) if os.path.isdir(app["log_dir"]) else []
     suffix = r"(\.\d+)?" * rotated
     return [f"{app['log_dir']}/{name}" for each in patterns for name in there if re.fullmatch(each + suffix, name)]

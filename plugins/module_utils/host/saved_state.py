@@ -33,6 +33,7 @@ class Topic(TextEnum):
     NOTICES = "notices"
     REMINDED = "reminded"
     SILENCE = "silence"
+    HEALTH = "health"
 
 
 class _Alerts(TypedDict, total=False):
@@ -54,6 +55,13 @@ class _JobClasses(TypedDict):
     routes: Any
 
 
+class _Health(TypedDict):
+    health: dict  # type: ignore[type-arg]  # checking each row would take longer than `status` may
+    signs: str
+    looked: float
+    booted: float | None
+
+
 # As much as the files of every release have in common.
 SHAPES: dict[Topic, Any] = {
     Topic.INCIDENTS: list[Incident],
@@ -68,6 +76,7 @@ SHAPES: dict[Topic, Any] = {
     Topic.NOTICES: list[str],
     Topic.REMINDED: list[float],
     Topic.SILENCE: dict[str, float],
+    Topic.HEALTH: _Health,
 }
 
 

@@ -15,6 +15,8 @@ class Ticker(TextEnum):
     WATCHDOG = "watchdog"
     MONITOR = "monitor"
     HISTORIAN = "historian"
+    LISTENER = "listener"
+    STATUS = "status"  # the command, which somebody has typed
 
     def tell(self) -> None:
         """In place, which needs no room and is never read as empty."""
@@ -32,6 +34,9 @@ class Ticker(TextEnum):
             return abs(float(self._file().read_bytes()) - uptime())
         except (OSError, ValueError):
             return 0
+
+    def has_told(self, within: float) -> bool:
+        return self._file().exists() and self.silence() < within
 
     def _file(self) -> Path:
         return Path(paths.RUN, f"{self}.tick")

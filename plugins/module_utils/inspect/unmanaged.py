@@ -20,7 +20,7 @@ NEUTRAL = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ")  # variables that cha
 
 
 def worker_starts(apps: list[App], request: Inspection) -> list[Start]:
-    return starts.on_host(mentions_worker) if apps and not request.get("vitals") else []
+    return starts.on_host(mentions_worker) if apps and not (request.get("vitals") or request.get("alone")) else []
 
 
 def unmanaged_workers(

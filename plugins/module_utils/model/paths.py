@@ -37,6 +37,8 @@ RECORDS = "/run/queue-workers-records"
 LOGS = "/var/log/queue-workers"
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
+WATCHED_FILES = (".env", "bootstrap/cache/config.php", "storage/framework/down")  # of a release; a boot goes by them
+
 HANDOVER = "@handover-"
 DESCRIPTORS = 65536
 

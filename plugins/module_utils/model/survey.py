@@ -97,6 +97,7 @@ class Survey(TypedDict):
 
 class _Extras(TypedDict, total=False):
     vitals: bool  # also watch the processes, and answer with an Observation
+    alone: bool  # leave out the host's units and crontabs, whose workers are booted as their own users
     thorough: bool  # take the time to read long queues
 
 

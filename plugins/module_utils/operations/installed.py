@@ -58,7 +58,7 @@ def installed(target: Target, boot_with: str | None, **more: Any) -> Installed:
     limit = target.get("time_limit") or max((manifests[name]["time_limit"] for name in chosen), default=0)
     text = script(boot_with) if boot_with and target.get("inspect", True) else None
     request = {"apps": [], "installed": list(chosen), "releases": {}, "script": text, "time_limit": limit, **more}
-    found = survey(cast(Inspection, request))
+    found = survey(cast(Inspection, {**request, "alone": target.get("alone", False)}))
     if choose(target, found["manifests"]) != chosen:  # another run has come in between
         return installed(target, boot_with, **more)
     return Installed(found, [installed_app(found, name) for name in chosen], chosen, limit)

@@ -22,6 +22,7 @@ class Target(TypedDict, total=False):
     only: list[str]  # the apps and programs to narrow it to
     elsewhere: list[str]  # names in `only` that are no mistake if this host lacks them
     keep_drain: bool  # a resume ends only pauses
+    alone: bool  # look at no unit or crontab, and so boot as nobody but the app's user
     strict: bool
     inspect: bool  # false: boot no app
     time_limit: int  # for a boot; by default as the apps were provisioned

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import posixpath
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from ..model.activity import ProcessState
 from ..model.figures import JobFigures
@@ -67,7 +69,7 @@ def lines(hosts: dict[str, HostHealth]) -> list[str]:
             processes += [
                 [host, program, f"spares: {count}", None, None, None, ""] for program, count in spares.items()
             ]
-            queues += [[host, app["name"], *_queue(queue)] for queue in _shown(app["queues"])]
+            queues += [[host, app["name"], *queue_row(queue)] for queue in _shown(app["queues"])]
             slowest += [[host, app["name"], *_job(job)] for job in app["slowest_jobs"][:SHOWN_CLASSES]]
             if elsewhere := max(0, (app["failed"] or 0) - sum(queue["failed"] or 0 for queue in app["queues"])):
                 queues.append([host, app["name"], "(other queues)", None, None, elsewhere, ""])
@@ -78,7 +80,7 @@ def lines(hosts: dict[str, HostHealth]) -> list[str]:
     return [*(line for part in blocks if part for line in [*part, ""]), count]
 
 
-def _process(process: ProcessHealth) -> list[object]:
+def process_notes(process: Mapping[str, Any]) -> str:
     memory, workers = process["memory_bytes"], process["horizon_workers"]
     notes = {
         "FLAPPING": process["flapping"],
@@ -87,17 +89,22 @@ def _process(process: ProcessHealth) -> list[object]:
         "NO GUARD": process["guarded"] is False,
         **{f"{job['name']} for {duration(job['seconds'])}": True for job in process["jobs"][:SHOWN_JOBS]},
     }
+    return _notes(notes)
+
+
+def _process(process: ProcessHealth) -> list[object]:
+    memory = process["memory_bytes"]
     return [
         process["name"],
         STATES.get(process["state"], process["state"]),
         duration(process["uptime_seconds"]),
         memory and f"{memory >> 20} MB",
         process["release"] and posixpath.basename(process["release"]),
-        _notes(notes),
+        process_notes(process),
     ]
 
 
-def _queue(queue: QueueHealth) -> list[object]:
+def queue_row(queue: QueueHealth) -> list[object]:
     size, most = queue["size"], queue["max_size"]
     return [
         f"{queue['connection']}:{queue['name']}",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Sequence
 from typing import TypedDict
 
 from ..model.search import Search, utc
@@ -34,7 +35,8 @@ def notes(hosts: dict[str, HostAnswer]) -> list[str]:
     return [f"{', '.join(own)}: {gap}" for gap, own in places.items()]
 
 
-def lines(hosts: dict[str, HostAnswer], merged: Merged, search: Search) -> list[str]:
+def lines(hosts: dict[str, HostAnswer], merged: Merged, search: Search, without: Sequence[str] = ()) -> list[str]:
+    """`without` names columns that the reader knows anyway."""
     attempts, total = merged["attempts"], sum(merged["counts"].values())
     searched = sum(any(not each["error"] for each in own["answers"]) for own in hosts.values())
     counts = ", ".join(f"{count} {outcome}" for outcome, count in merged["counts"].items() if count)
@@ -52,7 +54,7 @@ def lines(hosts: dict[str, HostAnswer], merged: Merged, search: Search) -> list[
     title = f"The newest {shown}" if shown < total else "All"
     if is_story:
         title = f"{attempts[-1]['job']} of {attempts[-1]['app']}{f', the last {shown}' * (shown < total)}, in order"
-    kept = [index for index, name in enumerate(HEADER) if not (is_story and name in SAME_IN_A_STORY)]
+    kept = [index for index, name in enumerate(HEADER) if name not in (*without, *SAME_IN_A_STORY * is_story)]
     header, *rows = ([row[index] for index in kept] for row in [HEADER, *map(_row, attempts)])
     foot = ["A folded line counts like attempts of a flood, and has the details of one."]
     return [*head, "", f"{title}:", *table(list(map(str, header)), rows), *foot * (shown > len(attempts))]

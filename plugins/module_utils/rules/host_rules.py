@@ -30,7 +30,7 @@ HOSTS = RuleSet[Host]()
 MOST_SIGNS = 5
 SHARED_FILES = (
     *(paths.DROP_IN, paths.LAUNCHER, paths.DRAIN, paths.program_file(paths.WATCHDOG)),
-    *(paths.unit_file(paths.WATCHDOG), paths.unit_file(paths.DRAIN_UNIT)),
+    *(paths.unit_file(paths.WATCHDOG), paths.unit_file(paths.DRAIN_UNIT), paths.COMMAND, paths.COMPLETION),
 )
 
 

@@ -15,8 +15,10 @@ from ..host.ticks import Ticker
 from ..model import paths
 from ..model.attempt import SPOOL
 from ..model.manifest import is_monitored
+from ..operations import recent
 from .child import Child
 from .duties import do
+from .entrance import Entrance
 from .expiry import Expiry
 from .watcher import AppWatcher
 
@@ -32,6 +34,7 @@ class Watchdog:
         self.manifests_seen: int | None = None
         self.next_preparation = 0.0
         self.expiry = Expiry()
+        self.entrance = Entrance()
         # The checks boot apps and wait for the network, and the history waits for the disk.
         self.monitor, self.historian = Child(Ticker.MONITOR, 90), Child(Ticker.HISTORIAN, 300)
 
@@ -40,7 +43,7 @@ class Watchdog:
         try:
             self._watch()
         finally:
-            do(Ticker.WATCHDOG.end, Ticker.MONITOR.end)
+            do(Ticker.WATCHDOG.end, Ticker.MONITOR.end, self.entrance.close)
             if not self.historian.runs() and any(each.folder.identity(SPOOL) for each in self.watchers.values()):
                 self.historian.start()
             self.historian.finish()
@@ -49,7 +52,7 @@ class Watchdog:
         while True:
             do(self._read_manifests)
             do(*(each.tick for each in self.watchers.values()))
-            do(Ticker.WATCHDOG.tell, self._prepare, self._end_scales, self._keep_monitor)
+            do(Ticker.WATCHDOG.tell, self._prepare, self._end_scales, self._keep_monitor, self.entrance.keep)
             if any(each.has_outcomes for each in self.watchers.values()):
                 do(self.historian.keep)
             _tell_systemd()
@@ -57,7 +60,7 @@ class Watchdog:
             elastic = [watcher.scale for watcher in self.watchers.values() if watcher.elastic]
             while (left := until - time.monotonic()) > 0:
                 do(self._read_manifests, *elastic)  # or else workers that a run has just woken would be surplus
-                time.sleep(min(left, SCALE_EVERY) if elastic else left)
+                self.entrance.wait(min(left, SCALE_EVERY) if elastic else left)
 
     def _pause(self) -> float:
         if any(each.remains.is_urgent() for each in self.watchers.values()):
@@ -89,7 +92,7 @@ class Watchdog:
         self.expiry.tick({name: watcher.manifest for name, watcher in self.watchers.items()})
 
     def _keep_monitor(self) -> None:
-        if any(is_monitored(watcher.manifest) for watcher in self.watchers.values()):
+        if any(is_monitored(watcher.manifest) or recent.is_wanted() for watcher in self.watchers.values()):
             self.monitor.keep()
         else:
             Ticker.MONITOR.end()

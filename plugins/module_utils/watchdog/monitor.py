@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from ..host import files, rollouts
+from ..host.cpu import CpuMeter
+from ..host.procs import uptime
 from ..host.supervisord import SHUTDOWN_LOCK
 from ..host.ticks import Ticker
 from ..inspect.apps import inspect_app
@@ -25,6 +27,7 @@ from ..model.manifest import Manifest, is_monitored
 from ..model.ownership import fingerprint, marked
 from ..model.survey import AppFacts, Inspection
 from ..model.tallies import nothing_measured
+from ..operations import recent
 from ..rules.evidence_health import LATE_BOOT
 from . import pacing
 from .alerts import without_backlogs_of_stoppages
@@ -38,7 +41,6 @@ ROUND, ROUND_WHILE_UNSURE = 15, 5
 LONGEST_WAIT, BOOTS = 60, 3  # for an app's answer: seconds, and times its limit for one boot
 # A rollout stops and starts processes by design.
 ROLLOUT_EFFECTS = ("process-down", "process-flapping", "old-release", "code-changed", "horizon-idle", "service-down")
-WATCHED_FILES = (".env", "bootstrap/cache/config.php", "storage/framework/down")
 
 
 class Monitor:
@@ -47,6 +49,7 @@ class Monitor:
         self.notifier = Notifier()
         self.boots = Boots(self._boot)
         self.inherited: dict[str, str] = {}  # from supervisord
+        self.meter = CpuMeter()
         self.faults: dict[str, list[Finding]] = {}
 
     def run(self) -> None:
@@ -66,7 +69,9 @@ class Monitor:
     def check(self, manifests: dict[str, Manifest]) -> bool:
         """True while the start or the end of a fault waits to be told."""
         changing, stopping = rollouts.under_way(), files.is_locked(SHUTDOWN_LOCK)
+        glances = {name: recent.glance(manifest) for name, manifest in manifests.items() if recent.is_wanted()}
         seen, self.inherited = observe(_request(list(manifests)))
+        cpu = self.meter.read() if glances else {}
         changing, stopping = changing | rollouts.under_way(), stopping or files.is_locked(SHUTDOWN_LOCK)
         seen["monitor_silence"] = 0
         signs = {name: _signs(seen, name) for name in seen["apps"]}
@@ -81,6 +86,9 @@ class Monitor:
             except Exception as error:
                 health = failed(name, error)
                 self.faults[name] = list(map(finding_of, health["findings"]))
+            if health and name in glances and (last := self.boots.answer(name, signs[name])):
+                booted = uptime() - (time.monotonic() - last.time) if last.facts["boot"] else None
+                do(partial(recent.keep, recent.with_cpu(health, cpu), glances[name], booted))
             if health and seen["manifests"][name]["metrics_dir"]:
                 measured = seen["apps"][name]["measured"] or nothing_measured()
                 do(partial(_write_metrics, health, measured["counters"]))
@@ -113,7 +121,9 @@ def _request(names: list[str], script: str | None = None, limit: int = 0) -> Ins
 
 
 def _monitored() -> dict[str, Manifest]:
-    return {name: manifest for name, manifest in files.manifests().items() if is_monitored(manifest)}
+    return {
+        name: manifest for name, manifest in files.manifests().items() if is_monitored(manifest) or recent.is_wanted()
+    }
 
 
 def _faults(health: AppHealth, changing: set[tuple[str, str]], stopping: bool) -> list[Finding]:
@@ -140,7 +150,7 @@ def _signs(seen: Observation, name: str) -> Signs:
         (not vitals["in_loop"] and vitals["crashes"]) or any(record["failed_polls"] for record in live_records(vitals))
         for vitals in own
     )
-    times = [_changed(f"{release}/{file}") for file in WATCHED_FILES]
+    times = [_changed(f"{release}/{file}") for file in paths.WATCHED_FILES]
     return Signs((release, times, fingerprint(seen["files"], name)), troubled)
 
 

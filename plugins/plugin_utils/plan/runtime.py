@@ -1,4 +1,4 @@
-"""The files that all apps on a server share: the launcher, the guard, the watchdog and systemd's units."""
+"""The files that all apps on a server share: the launcher, the guard, the watchdog, the command and systemd's units."""
 
 from __future__ import annotations
 
@@ -36,6 +36,8 @@ def runtime_files() -> list[File]:
         render.rendered("watchdog.service.j2", paths.unit_file(paths.WATCHDOG)),
         render.rendered("watchdog.conf.j2", paths.program_file(paths.WATCHDOG)),
         render.rendered("launch.j2", paths.LAUNCHER, 0o755),
+        render.rendered("command.j2", paths.COMMAND, 0o755),
+        render.rendered("completion.bash.j2", paths.COMPLETION),
         render.rendered("guard.ini.j2", f"{paths.GUARD}/ini/guard.ini"),
         render.rendered("open-basedir.ini.j2", f"{paths.GUARD}/open-basedir/guard.ini"),
         render.rendered("State.php.j2", f"{paths.GUARD}/State.php"),

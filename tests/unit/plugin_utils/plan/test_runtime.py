@@ -19,7 +19,8 @@ def test_each_is_known_as_ours():
 
 
 @pytest.mark.parametrize(
-    "module", ["watchdog.main", "watchdog.monitor", "change.shutdown", "host.prepare", "operations.control"]
+    "module",
+    ["watchdog.main", "watchdog.monitor", "change.shutdown", "host.prepare", "operations.control", "command.listener"],
 )
 def test_the_shipped_code_runs_without_ansible(tmp_path, module):
     for file in runtime.runtime_files():
@@ -34,6 +35,7 @@ def test_the_shipped_code_runs_without_ansible(tmp_path, module):
     ("path", "linter"),
     [
         (paths.LAUNCHER, "shellcheck"),
+        (paths.COMPLETION, "shellcheck"),
         (f"{paths.GUARD}/Facts.php", PHPCS),
         (f"{paths.GUARD}/State.php", PHPCS),
     ],
