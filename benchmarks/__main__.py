@@ -5,11 +5,13 @@ import fnmatch
 import os
 import platform
 import sys
+from functools import partial
 from importlib.metadata import version
 
 from benchmarks import overhead, promise
 from benchmarks.bursts import bursts
 from benchmarks.cases import CASES
+from benchmarks.command import command
 from benchmarks.frozen import frozen_store
 from benchmarks.history import history
 from benchmarks.inspection import measure_inspection
@@ -29,6 +31,7 @@ OTHERS = {"inspection": inspection, "wait": promise.wait, "outage": promise.outa
 OTHERS |= {"bursts": bursts, "guard": overhead.guard, "watchdog": overhead.watchdog, "checks": overhead.checks}
 OTHERS |= {"large-status": overhead.large_status, "kill": kill, "history": history}
 OTHERS |= {"frozen-store": frozen_store}
+OTHERS |= {f"command-{programs}": partial(command, programs) for programs in (3, 300)}
 
 
 def show(table: promise.Table) -> None:

@@ -43,7 +43,7 @@ def _run_on_new_servers(case: Case, steps: list[Step], samples: Samples) -> None
         # The first ping opens the SSH connections that all runs share.
         for step in [Step(None, PING, {}), *steps, Step("ping", PING, {}, repeat=3)]:
             for server in servers:
-                _settle(server)
+                settle(server)
             for _ in range(step.repeat):
                 result = play(dict.fromkeys(servers, step.variables), step.playbook, *case.arguments).ok()
                 if bool(result.changed) != step.changes:
@@ -53,7 +53,7 @@ def _run_on_new_servers(case: Case, steps: list[Step], samples: Samples) -> None
                     samples[step.label].append(result)
 
 
-def _settle(server: Server) -> None:
+def settle(server: Server) -> None:
     """Wait for workers that are still booting, which would slow the next run. RUNNING does not tell."""
 
     def spent() -> float:
