@@ -6,10 +6,10 @@ from ansible.errors import AnsibleError
 
 from ..module_utils.model.errors import StokerError
 from ..module_utils.plan.selection import Target
+from ..module_utils.plan.unserved import Unserved
 from ..plugin_utils.action import APPS_VARIABLE
 from ..plugin_utils.draining import DrainingAction
 from ..plugin_utils.output.report import Result
-from ..plugin_utils.plan.unserved import Unserved
 from ..plugin_utils.server import Call
 
 

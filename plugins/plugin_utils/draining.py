@@ -8,8 +8,8 @@ from pathlib import Path
 from ansible import constants
 
 from ..module_utils.model.ownership import digest
+from ..module_utils.plan.unserved import Unserved
 from .changing import ChangingAction
-from .plan.unserved import Unserved
 
 
 class DrainingAction(ChangingAction):

@@ -12,7 +12,9 @@ from ...model.finding import block, finding_of
 from ...operations import validate as validation
 from ...operations.announce import announce
 from ...operations.control import control
+from ...operations.serving import serving
 from ...plan.plan import Plan
+from ...plan.unserved import Unserved
 from ...report.changes import failures, refusal
 from .. import access
 from ..output import Exit, Stream
@@ -52,14 +54,21 @@ def resume(session: Session) -> Exit:
 
 
 def drain(session: Session) -> Exit:
-    return _control(session, Verb.DRAIN, "drained")
+    left = Unserved(serving(session.target()))  # only a playbook can ask the other hosts
+    doubts = [f"unless another host serves it, {app} is left with none for: {left.work(app)}" for app in left.open]
+    plan, result = control(Verb.DRAIN, session.target(), True, Progress(session))
+    return told(session, plan, {**result, "warnings": doubts + result["warnings"]}, _done("drained", plan))
 
 
 def _control(session: Session, verb: Verb, done: str, wait: bool = True) -> Exit:
     plan, result = control(verb, session.target(), wait, Progress(session))
+    return told(session, plan, result, _done(done, plan))
+
+
+def _done(done: str, plan: Plan) -> str:
     count = len(programs := plan.pending.programs)
     which = ", ".join(programs) if count <= SHOWN_WAITS else f"{count} programs"
-    return told(session, plan, result, f"{done}: {which}" if programs else "No program had to change")
+    return f"{done}: {which}" if programs else "No program had to change"
 
 
 class Progress:

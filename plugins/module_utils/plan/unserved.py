@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ...module_utils.rules.fleet_rules import Deployment, not_served_by
+from ..rules.fleet_rules import Deployment, not_served_by
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Unserved:
 
     def warnings(self) -> list[str]:
         doubt = f" These hosts could not be asked: {', '.join(self.silent)}." if self.silent else ""
-        return [f"the drain of {name} leaves no host for: {', '.join(self._work(name))}.{doubt}" for name in self.open]
+        return [f"the drain of {name} leaves no host for: {self.work(name)}.{doubt}" for name in self.open]
 
-    def _work(self, app: str) -> list[str]:
-        return [*sorted(self.apps[app]["queues"]), *["the schedule"] * self.apps[app]["scheduler"]]
+    def work(self, app: str) -> str:
+        return ", ".join([*sorted(self.apps[app]["queues"]), *["the schedule"] * self.apps[app]["scheduler"]])

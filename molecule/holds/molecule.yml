@@ -1,0 +1,4 @@
+---
+scenario:
+  name: holds
+  test_sequence: [create, verify, destroy]
