@@ -8,6 +8,7 @@ import pwd
 import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,18 +16,16 @@ from ..host import accounts
 from ..model import paths
 from ..model.app import App
 from ..model.errors import StokerError
+from ..model.finding import Finding
 from ..model.manifest import Manifest
 
 PATIENCE = 5
 NOT_LOGGED_IN = str(2**32 - 1)
-OF_THE_HOST = {
+OF_THE_HOST: dict[str, Any] = {
     "where": "this host",
     "what": "something outside your apps is wrong, and only root is told what.",
+    "harm": "It may keep your workers from running, or from being changed.",
     "fix": "Ask root to run the same command.",
-    "file": "",
-    "line": 0,
-    "app": "",
-    "program": "",
 }
 OTHERS_FILE = "A file of Supervisor's that is not of your apps is at fault. Ask root to run the same command."
 
@@ -68,7 +67,10 @@ def apps_of(caller: Caller, manifests: Mapping[str, Manifest]) -> dict[str, Mani
 
 def visible_findings(findings: Iterable[dict[str, Any]], apps: Mapping[str, Manifest]) -> list[dict[str, Any]]:
     """For someone who is not root. What is not about their apps keeps its id and its weight, and loses its details."""
-    return [each if each["app"] in apps else each | OF_THE_HOST for each in findings]
+    return [
+        each if each["app"] in apps else asdict(Finding(each["id"], each["severity"], "", **OF_THE_HOST))
+        for each in findings
+    ]
 
 
 def visible_lines(lines: Iterable[str], apps: Mapping[str, Manifest]) -> Iterator[str]:

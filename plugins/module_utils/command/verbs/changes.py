@@ -9,6 +9,7 @@ from dataclasses import asdict
 from ...model.change import Outcome, RunState, Verb, outcome
 from ...model.errors import StokerError
 from ...model.finding import block, finding_of
+from ...model.program import DesiredState
 from ...operations import validate as validation
 from ...operations.announce import announce
 from ...operations.control import control
@@ -42,7 +43,7 @@ def restart(session: Session) -> Exit:
 
 def pause(session: Session) -> Exit:
     if not session.caller.is_root:  # first, as the pause goes on if its caller leaves
-        for app in session.chosen:
+        for app in (app for app in session.chosen if DesiredState.RUNNING in _states(session, app)):
             announce(app, f"{session.caller} is pausing {session.given.name}, which takes no job until it is resumed.")
     return _control(session, Verb.PAUSE, "paused")
 
@@ -50,7 +51,15 @@ def pause(session: Session) -> Exit:
 def resume(session: Session) -> Exit:
     if session.given.name is None:
         session.require_root("resume the whole host; name an app or a program")
+    for app in [] if session.caller.is_root and session.given.name in (None, *session.apps) else session.chosen:
+        if session.apps[app]["drained"] is not None and DesiredState.PAUSED not in _states(session, app):
+            raise StokerError(f"{app} is drained, which only root ends, with `queue-workers resume {app}`.")
     return _control(session, Verb.RESUME, "resumed")
+
+
+def _states(session: Session, app: str) -> set[DesiredState]:
+    programs = session.apps[app]["programs"]
+    return {spec["state"] for name, spec in programs.items() if session.given.name in (app, name)}
 
 
 def drain(session: Session) -> Exit:
