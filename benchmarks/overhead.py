@@ -96,6 +96,7 @@ def checks() -> Table:
 def large_status() -> Table:
     """Thirty programs. Each run of `status` is followed by a ping."""
     variables = {**inventory(30, 1), "queue_status_fail": False}
+    variables["queue_workers_apps"][0]["follow_deploys"] = False  # classes are added under the running app
     with Server.start() as server:
         deploy(server, 1)
         server.play("site.yml", variables).ok()

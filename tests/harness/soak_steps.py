@@ -89,9 +89,9 @@ def no_change(site: Site, _: Random) -> None:
 
 @step(6)
 def deploy(site: Site, random: Random) -> None:
+    """The hook comes before, during or after the watchdog's own restart."""
     site.deploy()
-    if random.random() < 0.25:
-        site.status()
+    time.sleep(random.choice([0, 0, 1, 4]))
     site.apply("restart")
 
 
@@ -144,7 +144,7 @@ def broken_deploy(site: Site, _: Random) -> None:
     site.server.deploy(APP, files={"config/queue.php": "<?php throw new Exception('A broken release.');"})
     failed(site.start("restart"), "a restart into a release that cannot boot")
     site.server.activate(APP, site.release)
-    site.recover()  # a spare that was woken meanwhile may still be booting the broken release
+    site.recover()
     _untouched(site, before, "a refused restart")
 
 

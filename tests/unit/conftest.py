@@ -83,6 +83,7 @@ def seen():
             "damaged": vitals.pop("damaged", {}),
             "monitor_silence": vitals.pop("monitor_silence", 0),
             "watchdog_silence": vitals.pop("watchdog_silence", 0),
+            "verdicts": {"shop": verdict} if (verdict := vitals.pop("verdict", None)) else {},
             "unread": {"shop": vitals.pop("unread", 0)},
             "unclosed": {"shop": vitals.pop("unclosed", [])},
         }

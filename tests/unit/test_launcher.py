@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.host.procs import process_groups, read_process
+from plugins.module_utils.host.procs import process_groups, read_process, uptime
 from plugins.module_utils.model import paths
 from plugins.module_utils.model.launcher import EXIT_ON_REQUEST
 from plugins.module_utils.model.lifecycle import SIGNALS, SLOT_TRANSITIONS, Request, SlotState
@@ -49,7 +49,7 @@ class Host:
         self.root, self.launchers = root, []
         for file in runtime_files():
             text = file["text"].replace(paths.PYTHON, sys.executable)
-            for folder in (paths.LIB, paths.SLOTS, paths.RECORDS):
+            for folder in (paths.LIB, paths.SLOTS, paths.VERDICTS, paths.RECORDS):
                 text = text.replace(folder, f"{root}{folder}")
             self.write(file["path"], text).chmod(file["mode"])
         self.records = self.write(f"{paths.RECORDS}/shop/.keep", "").parent
@@ -65,6 +65,11 @@ class Host:
 
     def limits(self, least, most):
         self.write(f"{paths.SLOTS}/shop-worker/limits", f"{least} {most}\n")
+
+    def verdict(self, judged, start_in="", silence=-3600):
+        """`silence`: the seconds since the follower's last tick."""
+        self.write(paths.verdict_file("shop"), f"{self.root}\n{judged}\n{start_in}\n0\n")
+        self.write(paths.FOLLOWER_TICK, f"{100 * (uptime() - silence):20.0f}\n")
 
     def launch(self, *options, php="php", command="queue:work", group="shop-worker", parent=(), **environment):
         words = [*parent, f"{self.root}{paths.LAUNCHER}", "--app=shop", *options, php, f"{self.root}/artisan", command]
@@ -112,6 +117,9 @@ def bring_to(host, state):
     if state == SlotState.WAITING_FOR_SLOT:
         host.reach(host.launch(), SlotState.RUNNING)
         return host.reach(host.launch(group="shop-worker@handover-1"), state)
+    if state == SlotState.WAITING_FOR_RELEASE:
+        host.verdict(host.root)
+        return host.reach(host.launch(), state)
     host.limits(int(state != SlotState.STANDING_BY), 1)
     job, launcher = host.write("/job", ""), host.launch("--startsecs=0")
     if state != SlotState.STANDING_BY:
@@ -305,3 +313,35 @@ def test_a_wrapper_that_keeps_a_request_to_itself_is_passed_over(host, options):
     host.workers(1)
     ask(launcher, Request.STOP)
     assert (launcher.wait(60), host.words()) == (EXIT_ON_REQUEST, ["start", "term"])
+
+
+def folder_of(pid):
+    return Path(f"/proc/{pid}/cwd").readlink()
+
+
+def test_a_worker_waits_for_the_verdict_on_a_new_release(host):
+    host.verdict("/srv/shop/releases/1", "/srv/shop/releases/1")
+    host.reach(host.launch(), SlotState.WAITING_FOR_RELEASE)
+    assert not host.started()
+    host.verdict(host.root, host.root)
+    assert folder_of(*host.workers(1)) == host.root
+
+
+def test_a_worker_starts_in_the_last_good_release_while_the_current_one_is_refused(host):
+    good = host.write("/a good one/artisan", WORKER.replace("'events'", "'../events'")).parent
+    host.verdict(host.root, good)
+    host.launch()
+    assert folder_of(*host.workers(1)) == good
+
+
+def test_a_worker_waits_if_that_release_is_gone_too(host):
+    host.verdict(host.root, host.root / "pruned")
+    host.reach(host.launch(), SlotState.WAITING_FOR_RELEASE)
+    assert not host.started()
+
+
+@pytest.mark.parametrize("is_judged", [False, True])
+def test_nobody_waits_for_a_follower_that_is_dead(host, is_judged):
+    host.verdict(host.root if is_judged else "/srv/shop/releases/1", silence=11)
+    host.launch()
+    assert folder_of(*host.workers(1)) == host.root

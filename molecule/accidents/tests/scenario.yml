@@ -13,6 +13,7 @@ variables:
   queue_workers_apps:
     - name: shop
       path: /srv/shop/current
+      follow_deploys: false
       scheduler: true
       workers: [{processes: 1, sleep: 0.2, timeout: 200}]
     - name: blog

@@ -7,6 +7,7 @@ variables:
   queue_workers_apps:
     - name: shop
       path: /srv/shop/current
+      follow_deploys: false
       ignore: [restart-cache]
       workers:
         - {name: worker, processes: 2, sleep: 0.2, timeout: 200}

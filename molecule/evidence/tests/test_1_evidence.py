@@ -31,7 +31,7 @@ def change(apps):
             apps.add(name, files=files, workers=[worker("database")])
         else:
             files |= {"config/horizon.php": horizon} if name == "twin" else {}
-            apps.add(name, {"HORIZON_PROCESSES": 1}, files, horizon=True)
+            apps.add(name, {"HORIZON_PROCESSES": 1}, files, horizon=True, follow_deploys=name != "twin")
 
     leaving = partial(apps.add, "leaving", files={"worker.php": LEAVING}, workers=[worker("database")])
     together(leaving, *(partial(add, name, code) for name, code in WORKERS.items()))

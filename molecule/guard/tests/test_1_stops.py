@@ -114,7 +114,7 @@ def test_a_worker_that_starts_as_the_link_moves_works_in_the_folder_of_its_code(
     moves = 'case "$*" in *queue:work*) [ ! -L /srv/late/next ] || mv -T /srv/late/next /srv/late/current ;; esac'
     server.write("/usr/local/bin/php-late", f'#!/bin/sh\n{moves}\nexec php "$@"\n')
     server.sh("chmod 755 /usr/local/bin/php-late")
-    apps.add("late", workers=[worker("database")], php="php-late")
+    apps.add("late", workers=[worker("database")], php="php-late", follow_deploys=False)
     apps.play("site", "late").ok()
     release = server.deploy("late", activate=False)
     server.sh(f"ln -s {release} /srv/late/next; supervisorctl restart 'late-database:*'")

@@ -33,7 +33,7 @@ def _site(apps):
         worker("stand-in", retry_after=RETRY_AFTER, **SHORT),
     ]
     together(
-        lambda: apps.add("slow", SHORT_ENV, workers=workers),
+        lambda: apps.add("slow", SHORT_ENV, workers=workers, follow_deploys=False),
         lambda: apps.add("slowapi", SHORT_ENV | {"HORIZON_PROCESSES": 9}, horizon=True),
     )
     apps.play("site").ok()
@@ -111,7 +111,12 @@ def test_an_attempt_counts_when_the_job_is_due_again_before_the_closer(apps, ser
 
 
 def test_a_job_that_runs_while_retry_after_is_lowered_runs_once(apps, server):
-    apps.add("lowered", workers=[worker("database", processes=2, timeout=600, stopwaitsecs=700)], env=LONG_ENV)
+    apps.add(
+        "lowered",
+        workers=[worker("database", processes=2, timeout=600, stopwaitsecs=700)],
+        env=LONG_ENV,
+        follow_deploys=False,
+    )
     apps.play("site", "lowered").ok()
     job = apps.running("lowered")
     apps.deploy("lowered", SHORT_ENV)

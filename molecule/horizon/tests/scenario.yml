@@ -7,4 +7,5 @@ variables:
   queue_workers_apps:
     - name: api
       path: /srv/api/current
+      follow_deploys: false
       horizon: true

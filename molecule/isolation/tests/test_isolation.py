@@ -18,7 +18,7 @@ def receiver(apps, server):
     together(
         lambda: apps.add("shop", workers=[worker("redis"), worker("database")]),
         lambda: apps.add("filler", workers=[worker("database")]),
-        lambda: apps.add("liar", files={"config/lie.php": LIE}, workers=[worker("database")]),
+        lambda: apps.add("liar", files={"config/lie.php": LIE}, workers=[worker("database")], follow_deploys=False),
         lambda: apps.add("damaged", SHORT_ENV, workers=[worker("database", **SHORT)]),
     )
     server.sh("touch -d '+20 seconds' /srv/filler/current/app/Jobs/LedgerJob.php")

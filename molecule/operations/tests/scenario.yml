@@ -16,6 +16,7 @@ variables:
   queue_workers_apps:
     - name: shop
       path: /srv/shop/current
+      follow_deploys: false
       environment: {TOKEN: hunter2-in-inventory}
       max_queue_size: 3
       monitor: true
@@ -26,6 +27,7 @@ variables:
         - {name: mail, processes: 1, tries: 1, sleep: 1, connection: redis, queue: mail}
     - name: api
       path: /srv/api/current
+      follow_deploys: false
       environment: {MARK: "tick $HOME 100%"}
       horizon: true
       scheduler: true

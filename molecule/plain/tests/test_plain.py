@@ -62,7 +62,7 @@ def _site(apps):
         each["retry_after"] = 90
     together(
         lambda: apps.add("plain", {"CACHE_STORE": "redis"}, files, state="absent"),
-        lambda: apps.add("ours", {"CACHE_STORE": "redis"}, files, workers=workers),
+        lambda: apps.add("ours", {"CACHE_STORE": "redis"}, files, follow_deploys=False, workers=workers),
     )
     apps.play("site", "ours").ok()
 

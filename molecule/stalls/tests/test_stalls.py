@@ -19,7 +19,7 @@ APPS = {
     "flooded": {"workers": [{**QUICK, "queue": "default,last"}]},
     "failing": {"workers": [QUICK]},
     "stray": {"workers": [QUICK]},
-    "edited": {"workers": [QUICK], "scheduler": True},
+    "edited": {"workers": [QUICK], "scheduler": True, "follow_deploys": False},
     "down": {"workers": [{**QUICK, "name": f"w{n}", "queue": f"default,q{n}"} for n in range(3)]},
 }
 FAULTS = {

@@ -136,7 +136,8 @@ def test_a_stop_waits_for_a_worker_behind_a_script_that_wraps_php(server):
 
 
 def test_an_app_waits_for_its_first_deploy(server):
-    variables = {"queue_workers_apps": [{"name": "new", "path": "/srv/new/current", "workers": {"processes": 1}}]}
+    app = {"name": "new", "path": "/srv/new/current", "workers": {"processes": 1}, "follow_deploys": False}
+    variables = {"queue_workers_apps": [app]}
     assert "waits for its first deploy" in server.play("site.yml", variables).ok().output
     assert not server.exists("/srv/new")
     assert server.processes()["new-worker:new-worker_00"].state == "STOPPED"

@@ -14,7 +14,7 @@ from ..host.php import release_at, runtime
 from ..model.change import AppChange, Change, Operation, Outcome, RunState, outcome
 from ..model.file import FoundFile
 from ..model.ownership import fingerprint
-from . import removal
+from . import following, removal
 from .rollout_runner import RolloutRunner
 from .writing import write
 
@@ -35,6 +35,8 @@ def apply(change: Change, tell: Tell) -> Outcome:
         notes = _interrupt_schedules(change, config)
         runner = RolloutRunner(change, transactions, config, tell)
         result = runner.roll_out()
+        for app in change["apps"]:
+            following.end(app)
         if change["uninstall"] and not result["failures"]:
             with files.locked("config"):
                 notes += removal.uninstall()

@@ -19,6 +19,7 @@ class Goal:
     name: str
     spec: ProgramSpec | None  # None: the collection is to have no such program
     restart: bool = False
+    outdated: list[int] | None = None  # the launchers that a restart replaces; None: all
     release: str | None = None  # in which its workers must run
     expectation: Expectation = field(default_factory=unknown_expectation)
     start_limit: float = 90
@@ -40,6 +41,9 @@ class Goal:
     @property
     def daemon(self) -> bool:
         return bool(self.spec and self.spec["kind"] == Kind.DAEMON)
+
+    def restarts(self, process: Process) -> bool:
+        return self.restart and (self.outdated is None or process["pid"] in self.outdated)
 
     def is_spare(self, process: Process) -> bool:
         return bool(self.spec and paths.slot_of(process["name"]) >= self.spec["processes"])

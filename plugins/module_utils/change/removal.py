@@ -55,9 +55,10 @@ def uninstall() -> list[str]:
     if supervisord and supervisord.answers():
         unload_watchdog(supervisord)
     Path(paths.SOCKET).unlink(missing_ok=True)
+    Path(paths.FOLLOWER_TICK).unlink(missing_ok=True)
     for records in Path(paths.RECORDS).glob("*"):  # of an app whose first change was refused
         RecordFolder(records.name).destroy()
-    for folder in (paths.RECORDS, paths.SLOTS, paths.SAVED_STATE, paths.HISTORIES, paths.CODE):
+    for folder in (paths.RECORDS, paths.SLOTS, paths.VERDICTS, paths.SAVED_STATE, paths.HISTORIES, paths.CODE):
         shutil.rmtree(folder, ignore_errors=True)
     for folder in (paths.MANIFESTS, paths.STATE, paths.SCRIPTS, paths.LIB, paths.LOGS, os.path.dirname(paths.DROP_IN)):
         with contextlib.suppress(OSError):  # not empty

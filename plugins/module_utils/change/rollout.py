@@ -72,14 +72,15 @@ class Rollout:
     def _first_phase(self, stale: bool, loaded: list[Process]) -> Phase:
         goal = self.goal
         interrupted = not goal.restoring and any(process["state"] == ProcessState.STOPPING for process in loaded)
-        if stale or interrupted or goal.leaves or not loaded or (goal.restart and (goal.horizon or goal.daemon)):
+        as_a_whole = (goal.horizon or goal.daemon) and any(map(goal.restarts, loaded))
+        if stale or interrupted or goal.leaves or not loaded or as_a_whole:
             return Phase.DRAIN
         if not goal.runs:
             return Phase.STOP
         for process in goal.own(loaded):
             if process["state"] == ProcessState.BACKOFF:
                 self.host.stop(process)  # to cut the wait for its next try short
-            elif goal.restart and process["pid"]:
+            elif goal.restarts(process) and process["pid"]:
                 self.asked.add(process["pid"])
                 self.verifier.disregard(process)
         return Phase.RESTART if self.asked else Phase.VERIFY

@@ -19,6 +19,7 @@ from ..model.change import (
     app_files,
     changed_specs,
     failure_of,
+    outdated,
     replaces_all,
 )
 from ..model.enums import TextEnum
@@ -129,6 +130,7 @@ class Transaction:
                 name,
                 spec,
                 restart=restart,
+                outdated=outdated(change),
                 release=change["release"] if restart else None,
                 expectation=self._expectation(paths.program_of_group(name)),
                 start_limit=START_LIMIT + BOOTS * self.run["time_limit"],

@@ -14,7 +14,7 @@ from ..model.change import Change
 from ..model.errors import StokerError
 from ..model.file import File
 from ..model.ownership import ownership
-from . import runtime_journal
+from . import following, runtime_journal
 from .transaction import Transaction
 
 
@@ -44,6 +44,8 @@ def write(change: Change, waiting: Callable[[str], None]) -> tuple[list[Transact
         raise StokerError(f"{explain_os_error(error)} No program was changed.") from None
     finally:
         prepare_all()  # by the manifests that are now on disk, new or old
+    for each in transactions:
+        following.begin(each.change, each.before)
     if any(path.startswith(paths.CODE) for path in changed) and had_code:
         services.renew_watchdog()
     services.start(change["services"], units_changed=any(path.startswith(paths.UNITS) for path in changed))

@@ -15,6 +15,7 @@ from typing import Any, TypedDict
 from ..model import paths
 from ..model.delivery import Undelivered
 from ..model.enums import TextEnum
+from ..model.following import Verdict
 from ..model.record import Incident
 from ..model.shape import fits
 from . import files
@@ -30,6 +31,7 @@ class Topic(TextEnum):
     WAITING = "waiting"
     PROGRAM_KEYS = "program-keys"
     RECORDS_FULL = "records-full"
+    VERDICT = "verdict"
     NOTICES = "notices"
     REMINDED = "reminded"
     SILENCE = "silence"
@@ -73,6 +75,7 @@ SHAPES: dict[Topic, Any] = {
     Topic.UNDELIVERED: dict[str, Undelivered],
     Topic.PROGRAM_KEYS: dict[str, dict[str, str]],
     Topic.RECORDS_FULL: float,
+    Topic.VERDICT: Verdict,
     Topic.NOTICES: list[str],
     Topic.REMINDED: list[float],
     Topic.SILENCE: dict[str, float],

@@ -14,14 +14,14 @@ MOST_BYTES = 256 * 1024
 PATIENCE = 5
 
 
-def read(path: str) -> str | None:
+def read(path: str, most: int = MOST_BYTES) -> str | None:
     """The start of a regular file."""
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             return None
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY), "rb") as file:
             info = os.fstat(file.fileno())  # the kernel's own files, which may never end, have no size
-            return _text(file.read(min(info.st_size, MOST_BYTES))) if stat.S_ISREG(info.st_mode) else None
+            return _text(file.read(min(info.st_size, most))) if stat.S_ISREG(info.st_mode) else None
     except (OSError, ValueError):
         return None
 

@@ -84,6 +84,7 @@ class App(TypedDict):
     ignore: list[str]
     adopt: bool
     guard: bool
+    follow_deploys: bool
     history_max_size: int
     max_wait: int
 

@@ -116,6 +116,7 @@ class Boot(TypedDict, total=False):
     laravel: str
     environment: str
     config_cached: bool
+    config_stale: bool  # .env is newer than that
     unwritable: list[str]
     unwritable_logs: list[UnwritableLog]
     default: str

@@ -7,6 +7,7 @@ from typing import TypedDict, cast
 
 from .enums import TextEnum
 from .file import File
+from .following import Deploy
 from .holds import holds_of
 from .manifest import Holds, Manifest, manifest_json, updated
 from .program import ProgramSpec, ProgramUpdate
@@ -54,6 +55,7 @@ class AppChange(TypedDict):
     succeeds: list[str]  # apps that the same run removes from the same folder
     interrupt: bool  # the scheduler
     drains: bool  # it has ended only when no scheduled task runs either
+    deploy: Deploy | None
     remove_logs: bool
     fingerprint: str  # of the app's files, when the change was planned
     release: str | None  # that was validated; None: the app is not deployed
@@ -100,6 +102,13 @@ def failure_of(text: str) -> Failure:
 
 def replaces_all(change: AppChange) -> bool:
     return change["operation"] in (Operation.PROVISION, Operation.REMOVE)
+
+
+def outdated(change: AppChange) -> list[int] | None:
+    """The launchers that the change replaces, whatever their settings. None: all."""
+    if change["operation"] != Operation.RESTART:
+        return []
+    return change["deploy"]["outdated"] if change["deploy"] else None
 
 
 def _manifest_after(change: AppChange, installed: Manifest | None) -> Manifest | None:

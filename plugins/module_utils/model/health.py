@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 from .activity import Activity, ProcessState
 from .delivery import Undelivered
 from .figures import JobFigures
+from .following import Verdict
 from .record import Incident, Record
 from .survey import Survey
 
@@ -27,6 +28,7 @@ class Observation(Survey):
     monitor_silence: float  # likewise, of the checks that alert
     unread: dict[str, float]  # likewise: the seconds for which outcomes have waited for the historian
     undelivered: list[Undelivered]
+    verdicts: dict[str, Verdict]  # by app
     silenced: dict[str, float]  # by app, when its last silence ends or has ended
 
 

@@ -16,6 +16,7 @@ class SlotState(TextEnum):
 
     WAITING_FOR_SLOT = "waiting_for_slot"
     STANDING_BY = "standing_by"
+    WAITING_FOR_RELEASE = "waiting_for_release"
     RUNNING = "running"
     RESTARTING = "restarting"
     BACKING_OFF = "backing_off"
@@ -41,6 +42,7 @@ class Progress(TextEnum):
 
     ENDED = "ended"  # what it waited for
     IS_SPARE = "is_spare"
+    NO_RELEASE = "no_release"  # in which a worker may start
     ENDED_EARLY = "ended_early"  # as planned, but within startsecs
     CRASHED = "crashed"  # past startsecs, but within seconds of the worker's start
 
@@ -59,8 +61,10 @@ SLOT_TRANSITIONS: dict[SlotState, dict[Request | Progress, SlotState]] = {
         Progress.IS_SPARE: SlotState.STANDING_BY,
     },
     SlotState.STANDING_BY: {**_WITHOUT_WORKER, Request.WAKE: SlotState.RUNNING},
+    SlotState.WAITING_FOR_RELEASE: {**_WITHOUT_WORKER, Progress.ENDED: SlotState.RUNNING},
     SlotState.RUNNING: {
         **_WITH_WORKER,
+        Progress.NO_RELEASE: SlotState.WAITING_FOR_RELEASE,
         Progress.ENDED: SlotState.EXITED,
         Progress.IS_SPARE: SlotState.STANDING_BY,
         Progress.ENDED_EARLY: SlotState.RESTARTING,

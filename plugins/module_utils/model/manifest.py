@@ -89,6 +89,7 @@ def read_manifest(text: str, read: Callable[[str], str | None]) -> Manifest:
     manifest.setdefault("held_since", {})
     manifest.setdefault("scaled", {})
     manifest["app"].setdefault("operators", [])
+    manifest["app"].setdefault("follow_deploys", False)  # until `site` has brought the operator's choice
     manifest["app"].setdefault("history_max_size", DEFAULT_HISTORY_SIZE)
     for spec in manifest["programs"].values():
         spec.setdefault("margin", manifest["margin"])  # format 2 had it only once

@@ -28,12 +28,14 @@ PYTHON = "/usr/bin/python3"
 STATE = "/var/lib/queue-workers"
 MANIFESTS = f"{STATE}/apps"
 SLOTS = f"{STATE}/slots"
+VERDICTS = f"{STATE}/verdicts"
 ADOPTED = f"{STATE}/adopted"
 RUNTIME_JOURNAL = f"{STATE}/runtime.unfinished"
 SAVED_STATE = f"{STATE}/watchdog"
 HISTORIES = f"{STATE}/history"
 RUN = "/run/queue-workers"
 RECORDS = "/run/queue-workers-records"
+FOLLOWER_TICK = f"{RECORDS}/.follower"
 LOGS = "/var/log/queue-workers"
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -91,6 +93,11 @@ def manifest_file(app: str) -> str:
 def manifest_copy(app: str) -> str:
     """The last good one."""
     return f"{SAVED_STATE}/{app}.manifest"
+
+
+def verdict_file(app: str) -> str:
+    """What its launchers read."""
+    return f"{VERDICTS}/{app}"
 
 
 def history_file(app: str) -> str:

@@ -13,6 +13,7 @@ from ..model import paths
 from ..model.change import ALWAYS_AWAITED, AppChange, Operation, Outcome, RunState, Verb, changed_specs
 from ..model.errors import StokerError
 from ..model.file import File
+from ..model.following import Caller
 from ..model.holds import held_since, holds_of, is_drain_latest
 from ..model.manifest import Manifest
 from ..model.program import OPERATORS_STATES, DesiredState, Kind, ProgramSpec, ProgramUpdate
@@ -24,12 +25,14 @@ from ..plan.selection import Target, deployed, is_named
 from ..plan.shared_files import with_runtime
 from ..rules.resolve import ResolvedApp
 from ..rules.schedule import wanted_tasks
+from . import deploys
 from .installed import Installed, installed
 from .validate import findings
 
 STOPS = (Verb.STOP, Verb.PAUSE, Verb.DRAIN)
 ENDS = {Verb.START: OPERATORS_STATES, Verb.RESUME: (DesiredState.PAUSED,)}
 REFUSED_DEPLOY = "No worker was restarted, but any that ends starts in this release: move the link back, or fix it."
+REFUSED_AND_FOLLOWED = "No worker was restarted. Move the link back, or fix the release: either is then followed."
 
 
 def control(
@@ -67,22 +70,31 @@ def _plan(verb: Verb, target: Target, wait: bool, runtime: list[File] | None = N
     found = installed(target, None if verb in STOPS else "inspection")  # a broken app can still be stopped
     plan = Plan([] if verb in STOPS else findings(found, target))
     if plan.refused:
-        return replace(plan, consequence=REFUSED_DEPLOY) if verb == Verb.DEPLOY else plan
+        follows = all(each.app["follow_deploys"] for each in found.apps)
+        consequence = REFUSED_AND_FOLLOWED if follows else REFUSED_DEPLOY
+        return replace(plan, consequence=consequence) if verb == Verb.DEPLOY else plan
     resolved_apps = deployed(found.apps, is_named(target)) if verb == Verb.DEPLOY else found.apps
-    apps = [_app_change(verb, resolved, found, target.get("keep_drain", False)) for resolved in resolved_apps]
+    apps = [_app_change(verb, resolved, found, target) for resolved in resolved_apps]
     if verb not in STOPS:
         plan.notes = [note for app in apps for note in planning.what_stays_after(app)]
     change = planning.change_of(apps, found.time_limit, wait or verb in ALWAYS_AWAITED)
-    return plan.to_make(with_runtime(change, found.survey, runtime) if apps else change, found.survey)
+    if apps and not target.get("follower"):  # which starts no service that someone has stopped
+        change = with_runtime(change, found.survey, runtime)
+    plan = plan.to_make(change, found.survey)
+    return replace(plan, notes=plan.notes + deploys.spared(apps, plan.pending.programs))
 
 
-def _app_change(verb: Verb, resolved: ResolvedApp, found: Installed, keep_drain: bool) -> AppChange:
+def _app_change(verb: Verb, resolved: ResolvedApp, found: Installed, target: Target) -> AppChange:
     name = resolved.app["name"]
     operation = Operation.RESTART if verb in (Verb.DEPLOY, Verb.RESTART) else Operation.UPDATE
     change = planning.app_change(name, operation, found.survey, resolved)
     before, now = found.survey["manifests"][name], time.time()
-    drained = _drained(verb, before, found.chosen[name], keep_drain, now)
-    updates = change["updates"] = _updates(verb, resolved, found, drained)
+    drained = _drained(verb, before, found.chosen[name], target.get("keep_drain", False), now)
+    change["updates"] = _updates(verb, resolved, found, drained)
+    if verb == Verb.DEPLOY and found.chosen[name] is None and resolved.app["follow_deploys"]:
+        caller = Caller.FOLLOWER if target.get("follower") else Caller.HOOK
+        change = deploys.narrowed(change, resolved.app, found.survey, caller)
+    updates = change["updates"]
     states = {key: updates.get(key, {}).get("state", spec["state"]) for key, spec in before["programs"].items()}
     change["holds"] = {**holds_of(before), "drained": drained, "held_since": held_since(before, states, now)}
     change["drains"] = verb == Verb.DRAIN

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from ..model import paths
 from ..model.activity import LIVE, Process, ProcessState
-from ..model.change import AppChange, Change, Operation, app_files, changed_specs, replaces_all
+from ..model.change import AppChange, Change, app_files, changed_specs, outdated, replaces_all
 from ..model.file import File
 from ..model.holds import end_of
 from ..model.ownership import HIDDEN, digest, shown
@@ -141,17 +141,19 @@ def _programs(
     found: Pending, app: AppChange, rewritten: set[str], survey: Survey, groups: dict[str, list[Process]]
 ) -> None:
     before = survey["manifests"].get(app["name"])
-    installed = groups_of(before["programs"].values()) if before else {}
+    installed, replaced = groups_of(before["programs"].values()) if before else {}, outdated(app)
+    found.unverified |= bool(app["deploy"])
     for name, wanted in groups_of(changed_specs(app, before)).items():
         processes = groups.get(name, [])
         states = {process["state"] for process in processes}
         live = not states.isdisjoint(LIVE)
         differs = paths.program_file(name) in rewritten or name in survey["supervisor"]["stale"]
         differs |= any(process["group"] != name for process in processes)
+        restarts = replaced is None or any(process["pid"] in replaced for process in processes)
         if wanted["state"] != DesiredState.RUNNING:
             if live or differs:
                 found.note(f"drain and stop {name}" if live else f"load {name} without starting it", name)
-        elif live and (differs or app["operation"] == Operation.RESTART):
+        elif live and (differs or restarts):
             found.note(f"drain and restart {name}", name)
         elif not states or states - {ProcessState.RUNNING, ProcessState.STARTING}:
             found.note(f"start {name}", name)

@@ -56,6 +56,7 @@ def app_change(name: str, operation: Operation, survey: Survey, resolved: Resolv
         "succeeds": [],
         "interrupt": False,
         "drains": False,
+        "deploy": None,
         "remove_logs": False,
         "fingerprint": fingerprint(survey["files"], name),
         "release": resolved.release if resolved else None,

@@ -9,6 +9,7 @@ from ..model.finding import Finding, Scope
 from . import (
     command_rules,
     delivery_health,
+    deploy_rules,
     evidence_health,
     fleet_rules,
     health_rules,
@@ -37,6 +38,7 @@ from .worker_rules import WORKERS
 __all__ = [
     "command_rules",
     "delivery_health",
+    "deploy_rules",
     "evidence_health",
     "fleet_rules",
     "health_rules",

@@ -107,6 +107,12 @@ def process_flapping(running: Running) -> Iterator[Problem]:
         )
 
 
+def _cure_of_old_code(running: Running) -> str:
+    if running.resolved.app["follow_deploys"]:
+        return f"Run the restart playbook, or wait for the watchdog. `journalctl -u {paths.WATCHDOG}` has what it did."
+    return "Run the restart playbook, and make it the last step of each deploy."
+
+
 @HEALTH.rule("old-release", ERROR)
 def old_release(running: Running) -> Iterator[Problem]:
     current = running.resolved.release
@@ -114,7 +120,7 @@ def old_release(running: Running) -> Iterator[Problem]:
         yield Problem(
             f"{share} still in {some[0]['release']}, while the app is {f'at {current}' if current else 'gone'}.",
             "Jobs run on old code, from a folder that a later deploy may delete.",
-            "Run the restart playbook, and make it the last step of each deploy.",
+            _cure_of_old_code(running),
             running.scope(program),
         )
 
@@ -178,12 +184,12 @@ def code_changed(running: Running) -> Iterator[Problem]:
         return
     age = running.seen["time"] - code["changed"]
     for program, _, share in running.programs(
-        lambda row: not row["old_release"] and (row["uptime_seconds"] or 0) > age + 1
+        lambda row: not (row["old_release"] or row["leaving"]) and (row["uptime_seconds"] or 0) > age + 1
     ):
         yield Problem(
             f"{share} older than the last edit of {code['file']}.",
             "Jobs run on the code that a worker loaded before, mixed with what it loads now.",
-            "Run the restart playbook, and make it the last step of each deploy.",
+            _cure_of_old_code(running),
             running.scope(program),
         )
 

@@ -19,7 +19,7 @@ BACKLOGS_TOGETHER = 45  # queues are seen only when the app is booted, so less o
 AFTERMATH = 65  # seconds after a fault in which what it caused may still be clearing
 SOON = 300  # a fault that starts this soon after its possible cause is taken for an effect
 
-DEPLOY_FAULTS = ("old-release", "code-changed", "maintenance-mode", "boot-failed", "path-vanished")
+DEPLOY_FAULTS = ("old-release", "code-changed", "maintenance-mode", "boot-failed", "path-vanished", "release-refused")
 OUTAGES = ("store-unreachable", "store-unwritable", "queue-unreadable", "polls-failing")
 CAUSES = (*OUTAGES, "disk-full", "table-missing", "service-down", "boot-failed", "user-missing")
 CRASHES = ("process-flapping", "horizon-idle", "worker-hung", "store-wait", "attempt-open", "polls-failing")

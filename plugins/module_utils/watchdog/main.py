@@ -20,6 +20,7 @@ from .child import Child
 from .duties import do
 from .entrance import Entrance
 from .expiry import Expiry
+from .follower import Follower
 from .watcher import AppWatcher
 
 TICK = 0.5
@@ -34,6 +35,7 @@ class Watchdog:
         self.manifests_seen: int | None = None
         self.next_preparation = 0.0
         self.expiry = Expiry()
+        self.follower = Follower()
         self.entrance = Entrance()
         # The checks boot apps and wait for the network, and the history waits for the disk.
         self.monitor, self.historian = Child(Ticker.MONITOR, 90), Child(Ticker.HISTORIAN, 300)
@@ -53,6 +55,7 @@ class Watchdog:
             do(self._read_manifests)
             do(*(each.tick for each in self.watchers.values()))
             do(Ticker.WATCHDOG.tell, self._prepare, self._end_scales, self._keep_monitor, self.entrance.keep)
+            do(self.follower.tick)
             if any(each.has_outcomes for each in self.watchers.values()):
                 do(self.historian.keep)
             _tell_systemd()
@@ -73,6 +76,7 @@ class Watchdog:
             return
         manifests = files.manifests()
         self.manifests_seen = changed
+        self.follower.watch(manifest["app"] for manifest in manifests.values())
         for name, manifest in manifests.items():
             self.watchers[name] = self.watchers.get(name) or AppWatcher(manifest)
             self.watchers[name].manifest = manifest

@@ -8,6 +8,7 @@ import os
 import time
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from ..host import files, rollouts
 from ..host.cpu import CpuMeter
@@ -19,9 +20,11 @@ from ..inspect.assess import failed, health_of, unchecked
 from ..inspect.survey import observe
 from ..model import paths
 from ..model.activity import live_records
+from ..model.boot import QueueBoot
 from ..model.counters import Counters
 from ..model.errors import StokerError
 from ..model.finding import Finding, Scope, Severity, finding_of
+from ..model.following import LONGEST_SCAN_GAP, QUIET
 from ..model.health import AppHealth, Observation
 from ..model.manifest import Manifest, is_monitored
 from ..model.ownership import fingerprint, marked
@@ -82,7 +85,9 @@ class Monitor:
         for name in signs:
             try:
                 if health := self._health(seen, name, signs[name]):
-                    self.faults[name] = _faults(health, changing, stopping)
+                    self.faults[name] = [
+                        each for each in _faults(health, changing, stopping) if not _is_to_be_followed(each, seen)
+                    ]
             except Exception as error:
                 health = failed(name, error)
                 self.faults[name] = list(map(finding_of, health["findings"]))
@@ -141,6 +146,14 @@ def _is_expected(finding: Finding, health: AppHealth, changing: bool) -> bool:
     return (changing and finding.id in ROLLOUT_EFFECTS) or (
         finding.id == "old-release" and all(row["leaving"] for row in old)
     )
+
+
+def _is_to_be_followed(finding: Finding, seen: Observation) -> bool:
+    """The follower has yet to see an edit in place, or waits for it to be complete."""
+    if finding.id != "code-changed" or not seen["manifests"][finding.app]["app"]["follow_deploys"]:
+        return False
+    edited = cast(QueueBoot, seen["apps"][finding.app]["boot"])["code"]["changed"]
+    return seen["time"] - edited < LONGEST_SCAN_GAP + QUIET
 
 
 def _signs(seen: Observation, name: str) -> Signs:

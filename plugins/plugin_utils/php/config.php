@@ -217,6 +217,7 @@ $stoker_facts = [
     'environment' => app()->environment(),
     'memory_limit' => stoker_megabytes(ini_get('memory_limit')),
     'config_cached' => app()->configurationIsCached(),
+    'config_stale' => app()->configurationIsCached() && @filemtime(app()->environmentFilePath()) > @filectime(app()->getCachedConfigPath()),
     'unwritable' => stoker_unwritable(),
     'default' => (string) (config('queue.default') ?? 'null'),
     'connections' => (object) array_map('stoker_connection', array_filter((array) config('queue.connections'), 'is_array') + ['null' => []]),

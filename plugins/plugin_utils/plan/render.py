@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from ...module_utils.model import attempt, lifecycle, paths, quoting, record
+from ...module_utils.model import attempt, following, lifecycle, paths, quoting, record
 from ...module_utils.model.app import App, php_ini_of, programs_by_name
 from ...module_utils.model.file import File
 from ...module_utils.model.launcher import EXIT_ON_REQUEST
@@ -38,6 +38,7 @@ def _templates() -> jinja2.Environment:
         exit_on_request=EXIT_ON_REQUEST,
         signals={request: number.name.removeprefix("SIG") for request, number in lifecycle.SIGNALS.items()},
         attempt=attempt,
+        following=following,
         lifecycle=lifecycle,
         record=record,
     )

@@ -252,6 +252,10 @@ argument_specs:
             description: How many rotated files of each log are kept.
             type: int
             default: 5
+          follow_deploys:
+            description: Validate each new release, and each change of code or config, and restart the app into it, with no hook.
+            type: bool
+            default: true
           history_max_size:
             description: The size of the job history on each host. Successes go first. With 0, only figures and counts are kept.
             type: str

@@ -57,6 +57,9 @@ final class Guard
     /** @var Memory */
     private $memory;
 
+    /** @var Release */
+    private $release;
+
     /** @var Backlog */
     private $backlog;
 
@@ -86,6 +89,7 @@ final class Guard
         self::enterRelease();
         $guard = self::$instance = new self();
         $guard->pid = getmypid();
+        $guard->release = new Release();
         $guard->record = new Record(Horizon::supervisorName());
         // If Supervisor has crashed nobody reads the output, and an echo must not end the job.
         ini_set('ignore_user_abort', '1');
@@ -197,11 +201,19 @@ final class Guard
     private function wasAskedToStop(bool $mayHaveMissed): bool
     {
         $hasMissed = $mayHaveMissed && file_exists(Record::path("$this->pid.stop"));
-        if ($hasMissed || ! posix_kill($this->record->fields['launcher'], 0)) {
+        if ($hasMissed || ! posix_kill($this->record->fields['launcher'], 0) || $this->hasLostRelease()) {
             $this->stopping = $this->worker->shouldQuit = true;
         }
 
         return $this->stopping;
+    }
+
+    private function hasLostRelease(): bool
+    {
+        $isDeleted = $this->release->isDeleted();
+        $isDeleted && $this->record->fields['supervisor'] && Release::endHorizon();
+
+        return $isDeleted;
     }
 
     /** @param array<string, mixed>[] $trace */
@@ -242,6 +254,7 @@ final class Guard
             self::tell('terminate');
         }], Objects::get(app(), 'terminatingCallbacks')));
         Sqlite::lockEarly($config);
+        RestartSignal::filter($this->worker);
         array_map([$this, 'doesNotKnow'], Protections::install());
 
         return true;
@@ -287,10 +300,21 @@ final class Guard
         foreach ($arguments as $argument) { // The job's place among them depends on Laravel's version.
             if ($argument instanceof Job) {
                 $fields['idle'] = false;
+                $this->hasLostRelease() && self::leaveWithout($argument);
                 $this->beginJob($argument, $timeout > self::LONGEST_TIMEOUT ? 0 : $timeout);
             }
         }
         $this->foundNone = $fields['idle'] && ! $hasFailed ? Clock::now() : $this->foundNone;
+    }
+
+    // The release was deleted while the worker waited for this job.
+    private static function leaveWithout(Job $job): void
+    {
+        try {
+            ($reservation = Reservation::of($job)) ? $reservation->giveBack(0) : $job->release();
+        } finally {
+            self::exitNow();
+        }
     }
 
     private function beginJob(Job $job, int $timeout): void

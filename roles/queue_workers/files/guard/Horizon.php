@@ -46,6 +46,7 @@ class Horizon
         if (! self::isParent() || ! class_exists(\Laravel\Horizon\Events\SupervisorLooped::class)) {
             return;
         }
+        self::watchRelease();
         app('events')->listen(\Laravel\Horizon\Events\SupervisorLooped::class, function ($event) {
             foreach ($event->supervisor->processPools ?? [] as $pool) {
                 array_map([self::class, 'endCooldown'], $pool->processes ?? []);
@@ -56,6 +57,16 @@ class Horizon
                 }
             }
         });
+    }
+
+    // The master notices a deleted release even with no worker left. What a stop needs is loaded while that can be done.
+    private static function watchRelease(): void
+    {
+        $release = new Release();
+        app('events')->listen(\Laravel\Horizon\Events\MasterSupervisorLooped::class, function () use ($release): void {
+            $release->isDeleted() && Release::endHorizon();
+        });
+        app(\Laravel\Horizon\Contracts\SupervisorRepository::class);
     }
 
     // Horizon takes any worker that it has had to start again for one that cannot start, and leaves its place empty for up

@@ -438,6 +438,10 @@ TABLES = {
         ("allkeys-lru", store("queue:redis", eviction="allkeys-lru")),
         (PASSES, store("queue:redis", eviction=None)),
     ],
+    "config-cache-stale": [
+        (".env is newer than the cached config", boot(config_cached=True, config_stale=True)),
+        (PASSES, boot(config_cached=True, config_stale=False)),
+    ],
     "environment-cached": [
         ("(A, B)", boot(config_cached=True), app(environment={"B": 1}), worker(environment={"A": 1})),
         (PASSES, boot(config_cached=True)),
