@@ -19,7 +19,7 @@ from harness.scenario import RECORD, recorded_server
 LONGEST_FIRST = [
     *("once", "guard", "accidents", "faults", "soak", "stalls", "changes", "evidence", "audit", "elastic", "deaths"),
     *("history", "install", "upgrade", "operations", "ubuntu", "horizon", "workers", "inspection", "plain", "laravel8"),
-    *("isolation", "holds", "refused", "default"),
+    *("command", "isolation", "holds", "refused", "default"),
 ]
 
 

@@ -1,4 +1,4 @@
-"""The soak's steps that use the command on the server, as the app's user. Importing this adds them."""
+"""The soak's steps that use the command on the server, as the app's user."""
 
 from random import Random
 
@@ -12,27 +12,21 @@ COMMAND = f"runuser -u {APP} -- queue-workers"
 
 @step(3)
 def deploy_by_command(site: Site, _: Random) -> None:
-    site.sh(f"{COMMAND} status || true")  # so that there is a report from before the deploy
     site.deploy()
-    _status(site)
     site.sh(f"{COMMAND} validate {APP} {site.release}; {COMMAND} restart {APP}")
     site.confirm("queue-workers restart exited 0")
 
 
 @step(2)
 def pause_by_command(site: Site, random: Random) -> None:
+    """The report that `status` has kept from before the pause must not be the one that it gives after."""
     if site.stopped:  # one program always runs
         raise Skipped
     queue = random.choice(QUEUES)
-    site.sh(f"{COMMAND} pause {APP}-{queue}")
-    site.stopped.add(queue)
-    site.confirm("queue-workers pause exited 0")
-    site.stopped.clear()
+    site.sh(f"{COMMAND} status || true; {COMMAND} pause {APP}-{queue}")
+    if workers := site.look().of(queue):
+        raise Fault(f"queue-workers pause exited 0, but {len(workers)} workers of {queue} run")
+    if "paused" not in (report := site.sh(f"{COMMAND} status || true")):
+        raise Fault(f"queue-workers status does not show the pause:\n{report}")
     site.sh(f"{COMMAND} resume {APP}-{queue}")
     site.confirm("queue-workers resume exited 0")
-
-
-def _status(site: Site) -> None:
-    done = site.server.sh(f"{COMMAND} status", check=False)
-    if not done.rc and (wrong := site.differences(site.look())):
-        raise Fault(f"queue-workers status said healthy, but {wrong}:\n{done.stdout}")

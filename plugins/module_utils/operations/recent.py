@@ -85,7 +85,7 @@ def glance(manifest: Manifest) -> Glance:
                 record["failed_polls"] or record["state"] == WorkerState.WAITING or overdue(record, now)
             )
     files = [paths.manifest_file(app["name"]), paths.PROGRAMS, *(f"{release}/{name}" for name in paths.WATCHED_FILES)]
-    files += [f"{paths.RUN}/{app['name']}.{topic}" for topic in (Topic.INCIDENTS, Topic.SILENCE)]
+    files += [f"{paths.RUN}/{app['name']}.{topic}" for topic in (Topic.INCIDENTS, Topic.SILENCE, Topic.VERDICT)]
     is_watched = Ticker.WATCHDOG.has_told(within=LOOK_HOLDS_FOR / 2)
     return Glance(now, repr((release, live, troubled, is_watched, list(map(_changed, files)))), jobs)
 

@@ -141,7 +141,7 @@ def refuse_unclear(ids: list[str], stores: list[Found], changing: bool) -> None:
         apps = ", ".join(dict.fromkeys(each["app"] for each in stores))
         raise StokerError(
             f"No failed job of {apps} matches the id {', '.join(unknown)}. Nothing was changed. "
-            "The list action shows the ids."
+            "The list of failed jobs shows the ids."
         )
     if changing and (doubtful := [job for job in ids if holders[job] > 1 and job.isdecimal()]):
         raise StokerError(

@@ -107,9 +107,9 @@ def what_stays_after(change: AppChange) -> list[str]:
 
 def what_stays(app: str, drained: float | None, states: Mapping[str, DesiredState]) -> list[str]:
     """`states`: those of the operator's that a change keeps."""
-    drain = [f"{app} is drained, and runs nothing here until the control playbook resumes it"]
+    drain = [f"{app} is drained, and runs nothing here until it is resumed"]
     return drain * (drained is not None) + [
-        f"{name} was paused, and stays so until the control playbook resumes it"
+        f"{name} was paused, and stays so until it is resumed"
         if state == DesiredState.PAUSED
         else f"{name} was stopped on purpose, and stays so until the control playbook starts it"
         for name, state in states.items()

@@ -9,7 +9,7 @@ from ...operations.logs import Following, tails
 from ..output import Exit, Stream
 from ..session import Session
 
-LOOK_EVERY = 0.25
+LOOK_EVERY = 0.2
 
 
 def logs(session: Session) -> Exit:
@@ -23,7 +23,7 @@ def logs(session: Session) -> Exit:
         as_json = (json.dumps({"log": path, "line": line}) for path, lines in found.items() for line in lines)
         if found:
             session.output.write(Stream.OUT, as_json if session.given.json else _labelled(found))
-        session.output.wait(0.01 if found else LOOK_EVERY)
+        session.output.wait(LOOK_EVERY)
 
 
 def _labelled(found: dict[str, list[str]]) -> list[str]:
