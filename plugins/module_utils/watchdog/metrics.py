@@ -17,7 +17,7 @@ HELP = {
     "finding": "1 for each finding that the status playbook would show.",
     "app_failed_jobs": "Failed jobs of the whole app.",
     "process_up": "1 if the process is RUNNING.",
-    "process_wanted": "0 if the process is a spare, is off, stopped or paused on purpose, or waits for a deploy.",
+    "process_wanted": "0 if the process is a spare, is off, stopped, paused or drained, or waits for a deploy.",
     "process_uptime_seconds": "The age of the worker or of Horizon's master.",
     "process_memory_bytes": "Resident memory, with that of child processes.",
     "process_flapping": "1 if the process keeps crashing.",

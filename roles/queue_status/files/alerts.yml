@@ -63,7 +63,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.program }} on {{ $labels.instance }} has been off for 12 hours"
-          description: It was stopped with the control playbook, or still waits for its first deploy.
+          description: It was stopped, paused or drained with the control playbook, or still waits for its first deploy.
 
       - alert: LaravelQueueChecksStale
         expr: time() - laravel_queue_check_timestamp_seconds > 300

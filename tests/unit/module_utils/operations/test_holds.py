@@ -244,7 +244,7 @@ def test_a_size_that_validation_refuses_is_refused_and_a_smaller_one_never_is(ho
 
 def test_a_host_serves_only_what_is_wanted_and_runs(host):
     host.site(workers=[{"name": name, "queue": name} for name in "abc"], scheduler=True)
-    host.base["supervisor"]["processes"] = [{"group": f"shop-{name}", "state": "RUNNING"} for name in "ab"]
+    host.base["supervisor"]["processes"] = [{"group": f"shop-{name}", "state": "RUNNING", "pid": 7} for name in "ab"]
     host.do("pause shop-b")
     [shop] = serving.serving({"apps": ["shop", "elsewhere"]}).values()
     assert (list(shop["queues"]), shop["scheduler"]) == (["redis:a"], True)
