@@ -65,7 +65,7 @@ def seen():
             },
             "unprepared": [],
             "services": {name: {"active": each} for name, each in services.items()},
-            "files": {},
+            "files": {paths.commands_file("shop"): {"ours": True, "app": "shop", "text": ""}},
             "supervisor": {
                 "processes": processes,
                 "stale": stale,
@@ -77,6 +77,7 @@ def seen():
             "vitals": {f"{name}_00": living | vitals for name in names if state == "RUNNING"},
             "incidents": {"shop": list(incidents)},
             "undelivered": [],
+            "timetables": {},
             "silenced": {},
             "full_records": vitals.pop("full_records", []),
             "edits": vitals.pop("edits", {}),

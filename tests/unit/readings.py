@@ -30,7 +30,7 @@ def attempt(outcome="succeeded", **fields):
     found = {"time": NOW, "job": "App\\Jobs\\Export", "uuid": "u", "queue": "redis:default", "attempt": 1}
     found |= {"outcome": outcome, "given_up": False, "exception": "", "message": "", "wait": 0.5, "seconds": 1}
     found |= {"memory": 1 << 20, "timeout": 60, "own_timeout": False, "process": "shop-worker_00"}
-    return {**found, "release": RELEASE, "count": 1, **fields}
+    return {**found, "release": RELEASE, "count": 1, "exit_status": None, **fields}
 
 
 def incident(kind, limit=10, **fields):

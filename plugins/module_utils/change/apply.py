@@ -6,11 +6,9 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
-from ..host import files, resources
-from ..host.config import Config
-from ..host.php import release_at, runtime
+from ..host import files, tasks
+from ..host.php import release_at
 from ..model.change import AppChange, Change, Operation, Outcome, RunState, outcome
 from ..model.file import FoundFile
 from ..model.ownership import fingerprint
@@ -19,7 +17,6 @@ from .rollout_runner import RolloutRunner
 from .writing import write
 
 Tell = Callable[[Outcome], None]
-INTERRUPT_LIMIT = 30
 
 
 def apply(change: Change, tell: Tell) -> Outcome:
@@ -32,15 +29,16 @@ def apply(change: Change, tell: Tell) -> Outcome:
         with files.locked("config"):
             tell(outcome(RunState.WORKING, ["packages, users and files"]))
             transactions, config = write(change, lambda line: tell(outcome(RunState.WORKING, [line])))
-        notes = _interrupt_schedules(change, config)
+        for app in (app for app in change["apps"] if app["interrupt"]):
+            tasks.interrupt(app["name"])
         runner = RolloutRunner(change, transactions, config, tell)
         result = runner.roll_out()
         for app in change["apps"]:
             following.end(app)
         if change["uninstall"] and not result["failures"]:
             with files.locked("config"):
-                notes += removal.uninstall()
-    return {**result, "notes": notes + result["notes"], "warnings": result["warnings"] + runner.kills(began)}
+                result["notes"][:0] = removal.uninstall()
+    return {**result, "warnings": result["warnings"] + runner.kills(began)}
 
 
 def _take_turn(change: Change, locks: contextlib.ExitStack, tell: Tell) -> bool:
@@ -62,18 +60,3 @@ def _is_as_planned(app: AppChange, found: dict[str, FoundFile]) -> bool:
         return False
     manifest = app["manifest"] or files.manifest(app["name"])
     return app["operation"] == Operation.REMOVE or not manifest or release_at(manifest["app"]["path"]) == app["release"]
-
-
-def _interrupt_schedules(change: Change, config: Config) -> list[str]:
-    with ThreadPoolExecutor(resources.cores()) as pool:
-        interrupts = [pool.submit(_interrupt, app["name"], config) for app in change["apps"] if app["interrupt"]]
-    return [note for interrupt in interrupts for note in interrupt.result()]
-
-
-def _interrupt(name: str, config: Config) -> list[str]:
-    """End a schedule:run that is repeating sub-minute tasks with the old code."""
-    manifest = files.manifest(name)
-    php = manifest and runtime(manifest["app"], manifest["app"]["path"], config.environment)
-    ending = php.run(["artisan", "schedule:interrupt"], INTERRUPT_LIMIT) if php else ""
-    note = f"{name}: schedule:interrupt failed ({ending}), so old tasks may run until the minute ends"
-    return [note] if ending else []

@@ -48,12 +48,13 @@ def uninstall() -> list[str]:
     """Remove the shared files, unless an app still needs them. Supervisor goes on, with its packaged unit."""
     if files.provisioned():
         return []
-    services.retire([paths.WATCHDOG, paths.DRAIN_UNIT])
+    services.retire([paths.DRAIN_UNIT, *paths.OWN_SERVICES])
     files.put(dict.fromkeys(file["path"] for file in files.everything() if ownership(file["path"], file["text"])[0]))
     services.start([], units_changed=True)
     supervisord = Supervisord(load()) if "supervisor" in packages.installed() else None
     if supervisord and supervisord.answers():
-        unload_watchdog(supervisord)
+        for name in paths.OWN_SERVICES:
+            unload(supervisord, name)
     Path(paths.SOCKET).unlink(missing_ok=True)
     Path(paths.FOLLOWER_TICK).unlink(missing_ok=True)
     for records in Path(paths.RECORDS).glob("*"):  # of an app whose first change was refused
@@ -66,8 +67,8 @@ def uninstall() -> list[str]:
     return [f"kept the copies of adopted files in {paths.ADOPTED}"] if os.path.isdir(paths.ADOPTED) else []
 
 
-def unload_watchdog(supervisord: Supervisord) -> None:
-    while own := [process for process in supervisord.processes() if process["group"] == paths.WATCHDOG]:
+def unload(supervisord: Supervisord, service: str) -> None:
+    while own := [process for process in supervisord.processes() if process["group"] == service]:
         supervisord.stop(own[0])
-        supervisord.remove(paths.WATCHDOG)
+        supervisord.remove(service)
         time.sleep(0.05)

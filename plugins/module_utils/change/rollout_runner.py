@@ -104,11 +104,11 @@ class RolloutRunner:
     def _begin(self, transactions: list[Transaction]) -> None:
         with files.locked("config"):
             stale = self.supervisord.reread()
-        if not system.has_systemd() and paths.WATCHDOG in self.change["services"]:
-            if os.path.exists(paths.program_file(paths.WATCHDOG)):
-                self.supervisord.ensure(paths.WATCHDOG)
+        for name in () if system.has_systemd() else paths.OWN_SERVICES.keys() & self.change["services"]:
+            if os.path.exists(paths.program_file(name)):
+                self.supervisord.ensure(name)
             else:  # the runtime that was restored has none
-                removal.unload_watchdog(self.supervisord)
+                removal.unload(self.supervisord, name)
         snapshot = self.host.look()
         for transaction in transactions:
             transaction.begin(stale, self.host, snapshot)

@@ -39,12 +39,12 @@ def _apps_once_undone(transactions: list[Transaction]) -> str:
 
 
 def restore(old: Files) -> None:
-    units = (paths.WATCHDOG, paths.DRAIN_UNIT)
+    units = (*paths.OWN_SERVICES, paths.DRAIN_UNIT)
     services.retire([name for name in units if not old.get(paths.unit_file(name), True)])  # the old runtime had none
     files.put(old)
     close()
     services.start([], units_changed=True)
-    services.renew_watchdog()
+    services.renew()
 
 
 def close() -> None:

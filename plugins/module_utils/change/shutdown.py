@@ -6,7 +6,7 @@ import contextlib
 import sys
 import time
 
-from ..host import accounts, files
+from ..host import accounts, files, tasks
 from ..host.config import load
 from ..host.observer import Observer
 from ..host.procs import marked_processes
@@ -15,6 +15,7 @@ from ..host.supervisord import SHUTDOWN_LOCK, Supervisord, SupervisordDown
 from ..model.activity import ProcessState
 from ..model.lifecycle import IN_ATTEMPT
 from ..model.record import BACKGROUND_LIMIT
+from ..model.tasks import SHUTDOWN_LIMIT, Run, RunKind
 from .live_host import LiveHost
 
 CLOSING = 15  # seconds that a machine waits for dead attempts to be closed, as their records do not outlast it
@@ -22,13 +23,15 @@ CLOSING = 15  # seconds that a machine waits for dead attempts to be closed, as 
 
 def shut_down(machine_stops: bool) -> None:
     """After a crash of supervisord its workers finish by themselves, and only a machine that stops waits for them."""
-    config = load()
+    config, tasks_deadline = load(), time.monotonic() + SHUTDOWN_LIMIT
     with files.locked(SHUTDOWN_LOCK), contextlib.suppress(SupervisordDown):
         supervisord = Supervisord(config)
         _stop_all(LiveHost(supervisord, []))
         supervisord.shutdown()
     while machine_stops and _jobs_run():
         time.sleep(0.2)
+    if machine_stops:
+        _let_tasks_finish(tasks_deadline)
     deadline = time.monotonic() + CLOSING
     while machine_stops and _attempts_are_open() and time.monotonic() < deadline:
         time.sleep(0.2)
@@ -57,6 +60,23 @@ def _jobs_run() -> bool:
     left = (proc for procs in marked_processes().values() for proc in procs if proc.is_php and not proc.is_worker)
     in_background = any(proc.uid() in users and proc.age < BACKGROUND_LIMIT and not proc.forked for proc in left)
     return in_background or any(observer.orphans(app, ()) for app in manifests)
+
+
+def _let_tasks_finish(deadline: float) -> None:
+    """Minutes go on until the tasks that run now have ended. Those that began meanwhile are waited for without."""
+    awaited = {run.id for run in _runs() if run.kind == RunKind.TASK}
+    while any(run.id in awaited for run in _runs()) and time.monotonic() < deadline:
+        time.sleep(0.5)
+    with contextlib.suppress(OSError):
+        tasks.HALTED.touch()
+    for app in files.provisioned():
+        tasks.interrupt(app)
+    while _runs() and time.monotonic() < deadline:
+        time.sleep(0.2)
+
+
+def _runs() -> list[Run]:
+    return [run for app in files.provisioned() for run in tasks.live_runs(app)]
 
 
 def _attempts_are_open() -> bool:

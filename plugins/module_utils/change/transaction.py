@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from ..host import files, incidents, logs, masking
+from ..host import files, incidents, logs, masking, tasks
 from ..host.config import Config
 from ..host.prepare import prepare_app
 from ..host.supervisord import Supervisord
@@ -176,6 +176,7 @@ class Transaction:
 
     def go_back(self) -> None:
         """Restore the files, and the owners that follow from them. `begin` then rolls those out."""
+        tasks.wait_for_handover(self.journal.previous)
         others = [other for other in self.others if other is not self]
         shared = [file for file in self.originals if any(file["path"] in other.taken for other in others)]
         gone = [name for other in others if other.direction == Direction.FORWARD for name in other.change["adopt"]]

@@ -6,7 +6,7 @@ import errno
 import os
 from collections.abc import Callable
 
-from ..host import accounts, files, packages, rollouts, services
+from ..host import accounts, files, packages, rollouts, services, tasks
 from ..host.config import Config, load
 from ..host.prepare import prepare_all, prepare_app
 from ..model import paths
@@ -39,6 +39,7 @@ def write(change: Change, waiting: Callable[[str], None]) -> tuple[list[Transact
         _refuse_unloadable(transactions)
         rollouts.announce(pair for each in transactions for pair in _touched(each))
         own = {path: file for each in transactions for path, file in each.files_to_write().items()}
+        tasks.wait_for_handover(own)
         changed = files.put({**runtime_journal.record(shared, transactions), **shared, **own})
     except OSError as error:
         raise StokerError(f"{explain_os_error(error)} No program was changed.") from None
@@ -47,7 +48,7 @@ def write(change: Change, waiting: Callable[[str], None]) -> tuple[list[Transact
     for each in transactions:
         following.begin(each.change, each.before)
     if any(path.startswith(paths.CODE) for path in changed) and had_code:
-        services.renew_watchdog()
+        services.renew()
     services.start(change["services"], units_changed=any(path.startswith(paths.UNITS) for path in changed))
     return transactions, config
 

@@ -21,6 +21,7 @@ PLACES = (
     f"{paths.PROGRAMS}/*.conf",
     f"{paths.CRON}/queue-workers*",
     f"{paths.SCRIPTS}/*.sh",
+    paths.commands_file("*"),
     paths.php_ini_file("*"),
     f"{paths.MANIFESTS}/*.json",
     f"{paths.LIB}/**",

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from ..model.errors import StokerError
 from .system import checked, run
 
-PACKAGES = ("supervisor", "cron", "procps")
+PACKAGES = ("supervisor", "procps")
 APT = ["apt-get", "-y", "-q", "-o", "DPkg::Lock::Timeout=0", "-o", "Dpkg::Options::=--force-confold"]
 APT_PATIENCE = 900
 _LOCKED = re.compile(r"Could not get lock (\S+?)\.?\s(?:It is held by (process .*))?|locked by another process")

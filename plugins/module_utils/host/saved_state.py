@@ -10,6 +10,7 @@ import contextlib
 import json
 import os
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, TypedDict
 
 from ..model import paths
@@ -18,6 +19,7 @@ from ..model.enums import TextEnum
 from ..model.following import Verdict
 from ..model.record import Incident
 from ..model.shape import fits
+from ..model.timetable import Timetable
 from . import files
 
 
@@ -31,6 +33,7 @@ class Topic(TextEnum):
     WAITING = "waiting"
     PROGRAM_KEYS = "program-keys"
     RECORDS_FULL = "records-full"
+    TIMETABLE = "timetable"
     VERDICT = "verdict"
     NOTICES = "notices"
     REMINDED = "reminded"
@@ -75,6 +78,7 @@ SHAPES: dict[Topic, Any] = {
     Topic.UNDELIVERED: dict[str, Undelivered],
     Topic.PROGRAM_KEYS: dict[str, dict[str, str]],
     Topic.RECORDS_FULL: float,
+    Topic.TIMETABLE: Timetable,
     Topic.VERDICT: Verdict,
     Topic.NOTICES: list[str],
     Topic.REMINDED: list[float],
@@ -98,6 +102,10 @@ def _read(path: str, topic: Topic) -> Any:
 
 def load(app: str, topic: Topic) -> Any:
     return next((value for path in _paths(app, topic) if (value := _read(path, topic)) is not None), None)
+
+
+def is_of_this_boot(app: str, topic: Topic) -> bool:
+    return os.path.exists(_paths(app, topic)[0])
 
 
 def damaged(app: str) -> list[str]:
@@ -124,17 +132,25 @@ def load_or_empty(app: str, topic: Topic) -> dict[str, Any]:
 
 
 def save(app: str, topic: Topic, value: object, on_disk: bool = False) -> None:
-    """With no room, it is not saved."""
+    """With no room, it is not saved. Nor does what comes late outlast the removal of its app."""
     text = json.dumps(value, separators=(",", ":"))
     for path in _paths(app, topic)[: 1 + on_disk]:
         with contextlib.suppress(OSError):
             os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
             files.write({"path": path, "text": text, "mode": 0o600, "owner": "root"})
+    if _removal(app).exists() and not os.path.exists(paths.manifest_file(app)):
+        discard(app, topic)
 
 
 def discard(app: str, topic: Topic) -> None:
     files.put(dict.fromkeys(_paths(app, topic)))
 
 
+def _removal(app: str) -> Path:
+    return Path(paths.RUN, f"{app}.removed")
+
+
 def remove(app: str) -> None:
+    with contextlib.suppress(OSError):
+        _removal(app).touch()
     files.put(dict.fromkeys([paths.manifest_copy(app), *(path for topic in Topic for path in _paths(app, topic))]))

@@ -1,8 +1,9 @@
-"""Supervisor, cron and the watchdog as services, with systemd or without."""
+"""Supervisor, the watchdog and the scheduler as services, with systemd or without."""
 
 from __future__ import annotations
 
 import glob
+import os
 import signal
 
 from ..model import paths
@@ -10,19 +11,18 @@ from ..model.survey import Service
 from .procs import Proc, process_groups, send
 from .system import has_systemd, run
 
-SERVICES = ("supervisor", "cron")
-
 
 def states() -> tuple[dict[str, Service], bool]:
     """The state of each service, and whether systemd has yet to read Supervisor's changed unit files."""
     if not has_systemd():
         names = {proc.name for members in process_groups().values() for proc in members}
         found: dict[str, Service] = {
-            name: {"active": bool(names & {name, f"{name}d"}), "enabled": bool(glob.glob(f"/etc/rc2.d/S??{name}"))}
-            for name in SERVICES
+            name: {"active": bool(_processes_of(name)), "enabled": True} for name in paths.OWN_SERVICES
         }
-        return {**found, paths.WATCHDOG: {"active": bool(_watchdogs()), "enabled": True}}, False
-    units = (*SERVICES, paths.WATCHDOG, paths.DRAIN_UNIT)
+        found["supervisor"] = {"active": "supervisord" in names, "enabled": bool(glob.glob("/etc/rc2.d/S??supervisor"))}
+        found["cron"] = {"active": "cron" in names, "enabled": True}
+        return found, False
+    units = ("supervisor", "cron", *paths.OWN_SERVICES, paths.DRAIN_UNIT)  # cron, for an app of format 1 or 2
     shown = run("systemctl", "show", "-p", "ActiveState,UnitFileState,NeedDaemonReload", *units).stdout.split("\n\n")
     return {
         name: {"active": "ActiveState=active" in unit, "enabled": "UnitFileState=enabled" in unit}
@@ -31,14 +31,14 @@ def states() -> tuple[dict[str, Service], bool]:
 
 
 def start(wanted: list[str], units_changed: bool) -> None:
-    """Enable and start services. Without systemd the watchdog is a Supervisor program, and is left out here."""
+    """Enable and start services. Without systemd our own are Supervisor programs, and are left out here."""
     found, stale = states()
     disabled = [name for name in wanted if not found[name]["enabled"]]
     inactive = [name for name in wanted if not found[name]["active"]]
     if not has_systemd():
         for name in disabled:
             run("update-rc.d", name, "enable")
-        for name in (name for name in inactive if name != paths.WATCHDOG):
+        for name in (name for name in inactive if name not in paths.OWN_SERVICES):
             run("service", name, "start")
         return
     if disabled:
@@ -57,15 +57,19 @@ def retire(units: list[str]) -> None:
             run("systemctl", "disable", "--now", "--no-reload", name, check=False)
 
 
-def _watchdogs() -> list[Proc]:
+def _has_unit(name: str) -> bool:
+    return os.path.exists(paths.unit_file(name))
+
+
+def _processes_of(service: str) -> list[Proc]:
     pythons = (proc for members in process_groups().values() for proc in members if proc.name.startswith("python"))
-    return [proc for proc in pythons if paths.WATCHDOG_MODULE in proc.words and proc.uid() == 0]
+    return [proc for proc in pythons if paths.OWN_SERVICES[service] in proc.words and proc.uid() == 0]
 
 
-def renew_watchdog() -> None:
-    """Have a running watchdog load its new code."""
+def renew() -> None:
+    """Have the watchdog and the scheduler load their new code, if they run."""
     if has_systemd():
-        run("systemctl", "try-restart", paths.WATCHDOG, check=False)
+        run("systemctl", "try-restart", *filter(_has_unit, paths.OWN_SERVICES), check=False)
         return
-    for proc in _watchdogs():
+    for proc in (proc for name in paths.OWN_SERVICES for proc in _processes_of(name)):
         send(proc.pid, signal.SIGTERM)  # Supervisor starts it again

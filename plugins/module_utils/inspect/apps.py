@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Any, cast
 
-from ..host import accounts, files, saved_state, space
+from ..host import accounts, files, masking, saved_state, space
 from ..host.php import Runtime, find_php, runtime
 from ..host.saved_state import Topic
 from ..model import paths
@@ -19,6 +19,7 @@ from ..model.boot import Boot
 from ..model.errors import cause_of
 from ..model.survey import AppFacts, Inspection
 from ..model.tallies import current, nothing_measured
+from ..model.text import plain
 from ..rules.checks import check_app, check_flow
 from ..rules.queue_rules import Flow
 from ..rules.resolve import resolve
@@ -126,12 +127,15 @@ def _boot(app: App, facts: AppFacts, request: Inspection, inherited: dict[str, s
             "workers": [{"connection": worker["connection"], "queue": worker["queue"]} for worker in workers],
             "horizon": bool(app["horizon"]) and way == main,
             "jobs": way == main,
+            "tasks": app["scheduler"] and way == main,
             "payloads": None if request.get("vitals") else payloads,
             **({**more, "daemons": [daemon["command"][0] for daemon in app["daemons"]]} if way == main else {}),
         }
         boot = _unreachable(php, app) or cast(Boot, php.inspect(request["script"] or "", asked, request["time_limit"]))
         if way == main:
-            facts["boot"] = boot
+            facts["boot"], hidden = boot, masking.secrets(app) if boot.get("tasks") else []
+            for task in boot.get("tasks", {}).values():
+                task["name"] = plain(masking.scrub(task["name"], hidden))
         else:
             facts["worker_boots"].update({worker["name"]: boot for worker in workers})
 

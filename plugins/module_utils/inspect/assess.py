@@ -50,6 +50,7 @@ def unchecked(name: str, why: Iterable[Finding]) -> AppHealth:
         "failed": None,
         "processes": [],
         "queues": [],
+        "tasks": [],
         "slowest_jobs": [],
         "findings": list(map(asdict, why)),
     }
@@ -81,6 +82,7 @@ def assess(seen: Observation, resolved: ResolvedApp, only: list[str] | None = No
         "failed": readings.failed_jobs(resolved),
         "processes": processes,
         "queues": queues,
+        "tasks": readings.tasks(seen, resolved) if only is None else [],
         "slowest_jobs": [job for job in resolved.measured["jobs"] if only is None or job["queue"] in polled][:SLOWEST],
         "findings": [asdict(finding) for finding in findings],
     }

@@ -67,7 +67,7 @@ class OtherPrograms:
             app = manifest["app"]
             if app["scheduler"] and manifest["inspect"] and app["path"] not in booted:
                 call = Invocation(app["path"], SCHEDULERS[0], php=app["php"])
-                self._add_scheduler(call, app["user"], app["environment"], Origin(paths.cron_file(name), 1))
+                self._add_scheduler(call, app["user"], app["environment"], Origin(paths.commands_file(name), 1))
 
     def _read_schedules(self) -> None:
         """Each app's once, and by preference as its scheduler sees it."""

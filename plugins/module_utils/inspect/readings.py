@@ -8,11 +8,13 @@ from typing import cast
 from ..model import paths
 from ..model.activity import LIVE, NOT_WANTED, ProcessState, is_guarded, live_records, no_activity
 from ..model.boot import QueueBoot, Reading
-from ..model.health import Observation, ProcessHealth, QueueHealth, Vitals
+from ..model.health import Observation, ProcessHealth, QueueHealth, TaskHealth, Vitals
 from ..model.lifecycle import IN_ATTEMPT, SlotState
 from ..model.program import DesiredState, Kind
+from ..model.tasks import SCHEDULE_RUN
 from ..rules.queue_rules import is_polled
 from ..rules.resolve import Program, ResolvedApp
+from ..rules.schedule import commands_to_run
 
 CRASHES = 3
 CRASH_WINDOW = 600
@@ -126,3 +128,30 @@ def failed_jobs(resolved: ResolvedApp) -> int | None:
     """All of the app's, also those of queues that this host does not poll."""
     failed = cast(QueueBoot, resolved.boot).get("failed")
     return None if failed is None else sum(failed.values())
+
+
+def tasks(seen: Observation, resolved: ResolvedApp) -> list[TaskHealth]:
+    """Those of the release as it is now, or if that was not asked, as the last tick found it."""
+    if not (timetable := seen["timetables"].get(resolved.app["name"])):
+        return []
+    known, running = timetable["tasks"], {run["key"] for run in timetable["running"].values()}
+    listed: dict[str, tuple[str, int | None]] = {key: (task["name"], None) for key, task in known.items()}
+    if "tasks" in resolved.boot:
+        listed = {key: (task["name"], task["next"]) for key, task in resolved.boot["tasks"].items()}
+    own = (command for command in commands_to_run(resolved) if command != SCHEDULE_RUN)
+    listed |= {command.name: (command.name, command.next_after(seen["time"])) for command in own}
+    rows: list[TaskHealth] = []
+    for key, (name, due) in listed.items():
+        last = known[key]["last"] if key in known else None
+        rows.append(
+            {
+                "name": name,
+                "running": key in running,
+                "last_run": last["time"] if last else None,
+                "outcome": last["outcome"] if last else None,
+                "exit_status": last["exit_status"] if last else None,
+                "seconds": last["seconds"] if last else None,
+                "next_due": due if isinstance(due, int) and 0 < due - seen["time"] + 60 < 1e10 else None,
+            }
+        )
+    return rows

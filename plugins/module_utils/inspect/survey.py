@@ -20,6 +20,7 @@ from ..host import (
     services,
     supervisor_log,
     system,
+    tasks,
     verdicts,
 )
 from ..host.config import Config, Section, load
@@ -78,6 +79,7 @@ def observe(request: Inspection) -> tuple[Observation, dict[str, str]]:
         "watchdog_silence": Ticker.WATCHDOG.silence(),
         "monitor_silence": Ticker.MONITOR.silence(),
         "unread": unread,
+        "timetables": {name: known for name in found["apps"] if (known := tasks.timetable(name))},
         "verdicts": {name: verdicts.load(found["manifests"][name]["app"]) for name in found["apps"]},
         "undelivered": list(saved_state.load_or_empty(SENDER, Topic.UNDELIVERED).values()),
         "silenced": {name: notices.silenced_until(name) for name in found["apps"]},

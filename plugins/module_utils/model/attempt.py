@@ -12,6 +12,7 @@ SPOOL, SPOOL_TO_READ = "attempts", "attempts.read"
 REOPEN = 0.5  # seconds after which a guard writes to no file that it has open
 BACKLOG = 12 << 20  # bytes of unread lines at which the guard folds successes; at twice that, it folds all
 LINE_BYTES = 8192
+TASK_QUEUE = "schedule"  # in place of a queue, for a run of a scheduled task
 DEFAULT_HISTORY_SIZE = 100 << 20
 
 
@@ -44,10 +45,11 @@ class Attempt(TypedDict):
     process: str
     release: str
     count: int  # above 1, or with no uuid: like attempts that were folded in a flood
+    exit_status: int | None  # a task's
 
 
 FIELDS = get_type_hints(Attempt)
-ABSENT = {"exception": "", "message": "", "seconds": None, "memory": None, "count": 1}
+ABSENT = {"exception": "", "message": "", "seconds": None, "memory": None, "count": 1, "exit_status": None}
 
 
 def parse_attempt(line: bytes, now: float) -> Attempt | None:

@@ -104,6 +104,12 @@ class OldPhp(TypedDict):
     needed: str
 
 
+class ScheduledTask(TypedDict):
+    name: str
+    next: int | None  # when it is due
+    fault: str | None  # its expression or time zone, if that makes no sense
+
+
 class Boot(TypedDict, total=False):
     error: str
     check_failed: bool  # the error is one of the inspection itself, as at an answer that makes no sense
@@ -125,6 +131,8 @@ class Boot(TypedDict, total=False):
     commands: list[str]
     unknown_commands: list[str]  # of the daemons
     scheduled: list[str]
+    tasks: dict[str, ScheduledTask]  # by key, if this host runs the scheduler
+    schedule_error: str  # why it could not be loaded
     cache: dict[str, Any]
     horizon: HorizonPlan | None
     jobs: list[Job]

@@ -35,6 +35,7 @@ def attempts_of(line: bytes, now: float) -> list[Attempt]:
             "process": runs["process"],
             "release": runs["release"],
             "count": count,
+            "exit_status": None,
         }
         for outcome, count in counts.items()
         if count > 0

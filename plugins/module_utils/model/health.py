@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Any, TypedDict
 
 from .activity import Activity, ProcessState
+from .attempt import AttemptOutcome
 from .delivery import Undelivered
 from .figures import JobFigures
 from .following import Verdict
 from .record import Incident, Record
 from .survey import Survey
+from .timetable import Timetable
 
 
 class Vitals(Activity):
@@ -28,6 +30,7 @@ class Observation(Survey):
     monitor_silence: float  # likewise, of the checks that alert
     unread: dict[str, float]  # likewise: the seconds for which outcomes have waited for the historian
     undelivered: list[Undelivered]
+    timetables: dict[str, Timetable]  # of the apps that the scheduler runs something for
     verdicts: dict[str, Verdict]  # by app
     silenced: dict[str, float]  # by app, when its last silence ends or has ended
 
@@ -70,6 +73,18 @@ class QueueHealth(TypedDict):
     programs: list[str]  # that poll it on this host
 
 
+class TaskHealth(TypedDict):
+    """Times are in seconds since 1970."""
+
+    name: str
+    running: bool
+    last_run: float | None  # its end
+    outcome: AttemptOutcome | None
+    exit_status: int | None
+    seconds: float | None
+    next_due: int | None
+
+
 class AppHealth(TypedDict):
     name: str
     healthy: bool
@@ -77,6 +92,7 @@ class AppHealth(TypedDict):
     failed: int | None
     processes: list[ProcessHealth]
     queues: list[QueueHealth]
+    tasks: list[TaskHealth]
     slowest_jobs: list[JobFigures]
     findings: list[dict[str, Any]]  # each has the fields of a Finding
 

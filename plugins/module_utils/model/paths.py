@@ -9,6 +9,7 @@ PROGRAMS = "/etc/supervisor/conf.d"
 UNITS = "/etc/systemd/system"
 DROP_IN = f"{UNITS}/supervisor.service.d/queue-workers.conf"
 WATCHDOG = "queue-workers-watchdog"  # a unit, or without systemd a Supervisor program
+SCHEDULER = "queue-workers-scheduler"  # likewise
 DRAIN_UNIT = "queue-workers-drain"
 CRON = "/etc/cron.d"
 SCRIPTS = "/etc/queue-workers"
@@ -24,6 +25,8 @@ WATCHDOG_MODULE = f"{PACKAGE}.watchdog.main"
 COMMAND = "/usr/local/bin/queue-workers"
 COMPLETION = "/usr/local/share/bash-completion/completions/queue-workers"
 SOCKET = "/run/queue-workers.sock"  # where the command reaches root
+SCHEDULER_MODULE = f"{PACKAGE}.scheduler.main"
+OWN_SERVICES = {WATCHDOG: WATCHDOG_MODULE, SCHEDULER: SCHEDULER_MODULE}
 PYTHON = "/usr/bin/python3"
 STATE = "/var/lib/queue-workers"
 MANIFESTS = f"{STATE}/apps"
@@ -112,7 +115,12 @@ def set_aside_file(program: str) -> str:
     return f"{program_file(program)}.set-aside"
 
 
+def commands_file(app: str) -> str:
+    return f"{SCRIPTS}/{app}.commands"
+
+
 def cron_file(app: str) -> str:
+    """Formats 1 and 2 had this in place of the one above."""
     return f"{CRON}/queue-workers-{app.replace('.', '_')}"  # cron skips a file with a dot in its name
 
 

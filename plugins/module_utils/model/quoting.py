@@ -1,4 +1,4 @@
-"""Write a user's text so that Supervisor, the shell or cron reads exactly that text back."""
+"""Write a user's text so that Supervisor reads exactly that text back."""
 
 from __future__ import annotations
 
@@ -47,7 +47,3 @@ def environment_value(value: str) -> str:
 
 def ini_environment(environment: dict[str, str]) -> str:
     return ini(",".join(f"{name}={environment_value(value)}" for name, value in environment.items()))
-
-
-def cron_word(text: str) -> str:
-    return shlex.quote(text).replace("%", r"\%")

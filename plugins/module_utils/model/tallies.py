@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypedDict
 
 from . import counters, evidence, figures
-from .attempt import Attempt
+from .attempt import TASK_QUEUE, Attempt
 from .counters import Counters
 from .evidence import ClassEvidence, Settled
 from .figures import JobFigures
@@ -70,6 +70,8 @@ class Tallies:
         return found
 
     def add(self, attempt: Attempt) -> None:
+        if attempt["queue"] == TASK_QUEUE:
+            return  # the timetable has what rules need of a task
         kinds = self.kinds
         counters.add(kinds["app"].use("counters", counters.no_counters), attempt)
         if evidence.counts(attempt):

@@ -18,13 +18,13 @@ from ..model.holds import held_since, holds_of, is_drain_latest
 from ..model.manifest import Manifest
 from ..model.program import OPERATORS_STATES, DesiredState, Kind, ProgramSpec, ProgramUpdate
 from ..model.program_conf import edited, with_spares
+from ..model.tasks import commands_file
 from ..plan import planning
-from ..plan.cron import cron_file
 from ..plan.plan import Plan, carried_out
 from ..plan.selection import Target, deployed, is_named
 from ..plan.shared_files import with_runtime
 from ..rules.resolve import ResolvedApp
-from ..rules.schedule import wanted_tasks
+from ..rules.schedule import commands_to_run
 from . import deploys
 from .installed import Installed, installed
 from .validate import findings
@@ -101,8 +101,9 @@ def _app_change(verb: Verb, resolved: ResolvedApp, found: Installed, target: Tar
     manifest = files.manifest(name) or before  # the survey's has no secrets
     change["files"] = [file for spec in changed_specs(change, manifest) for file in program_files(spec)]
     if verb == Verb.DEPLOY and found.chosen[name] is None:
-        change["files"] += [cron_file(resolved)] if wanted_tasks(resolved) else []
-        change["interrupt"] = "schedule:interrupt" in resolved.boot.get("commands", [])
+        is_scheduled = paths.commands_file(name) in found.survey["files"]
+        change["files"] += [commands_file(name, commands_to_run(resolved))] * is_scheduled
+        change["interrupt"] = is_scheduled and resolved.app["scheduler"]
     return change
 
 

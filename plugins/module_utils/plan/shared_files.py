@@ -8,14 +8,13 @@ from ..model.file import File, FoundFile
 from ..model.ownership import digest
 from ..model.survey import Survey
 
-WATCHDOG_UNIT, WATCHDOG_PROGRAM = paths.unit_file(paths.WATCHDOG), paths.program_file(paths.WATCHDOG)
-
 
 def with_runtime(change: Change, survey: Survey, runtime: list[File] | None, watchdog: bool = True) -> Change:
     """Add the files that differ, and take away those that an earlier release has left. None: keep what is there."""
-    unused = (
-        [WATCHDOG_PROGRAM if survey["systemd"] else WATCHDOG_UNIT] if watchdog else [WATCHDOG_PROGRAM, WATCHDOG_UNIT]
-    )
+    form = paths.unit_file if survey["systemd"] else paths.program_file
+    needed = [paths.WATCHDOG] * watchdog + change["services"]
+    used = {form(name) for name in paths.OWN_SERVICES if name in needed or form(name) in survey["files"]}
+    unused = {each(name) for name in paths.OWN_SERVICES for each in (paths.unit_file, paths.program_file)} - used
     wanted = {file["path"]: file for file in runtime or [] if file["path"] not in unused}
     outdated = [file for path, file in wanted.items() if not is_installed(file, survey["files"].get(path))]
     left = [

@@ -11,7 +11,8 @@ from typing import Any
 from ..model.activity import ProcessState
 from ..model.figures import JobFigures
 from ..model.finding import Finding, Severity, block, finding_of
-from ..model.health import HostHealth, ProcessHealth, QueueHealth
+from ..model.health import HostHealth, ProcessHealth, QueueHealth, TaskHealth
+from ..model.search import utc
 from ..model.text import plain
 from .table import duration, table
 
@@ -32,6 +33,7 @@ JOBS = (
     "MEMORY",
 )
 PROCESSES = ("HOST", "PROCESS", "STATE", "UPTIME", "MEMORY", "RELEASE", "NOTES")
+TASKS = ("HOST", "APP", "TASK", "LAST RUN (UTC)", "RESULT", "NEXT DUE (UTC)")
 QUEUES = ("HOST", "APP", "QUEUE", "SIZE", "OLDEST", "FAILED", "NOTES")
 
 
@@ -55,6 +57,7 @@ def lines(hosts: dict[str, HostHealth]) -> list[str]:
     processes: list[list[object]] = []
     queues: list[list[object]] = []
     slowest: list[list[object]] = []
+    tasks: list[list[object]] = []
     details: list[str] = []
     findings: list[Finding] = []
     for host, health in hosts.items():
@@ -70,14 +73,26 @@ def lines(hosts: dict[str, HostHealth]) -> list[str]:
                 [host, program, f"spares: {count}", None, None, None, ""] for program, count in spares.items()
             ]
             queues += [[host, app["name"], *queue_row(queue)] for queue in _shown(app["queues"])]
+            tasks += [[host, app["name"], *task_row(task)] for task in app["tasks"]]
             slowest += [[host, app["name"], *_job(job)] for job in app["slowest_jobs"][:SHOWN_CLASSES]]
             if elsewhere := max(0, (app["failed"] or 0) - sum(queue["failed"] or 0 for queue in app["queues"])):
                 queues.append([host, app["name"], "(other queues)", None, None, elsewhere, ""])
         findings += [replace(finding, where=f"{host}: {finding.where}") for finding in _findings(health)]
     count = f"Healthy hosts: {sum(health['healthy'] for health in hosts.values())} of {len(hosts)}."
-    blocks = [table(PROCESSES, processes), table(QUEUES, queues), table(JOBS, slowest)]
+    blocks = [table(PROCESSES, processes), table(QUEUES, queues), table(TASKS, tasks), table(JOBS, slowest)]
     blocks.append(list(map(plain, details + block(findings))))
     return [*(line for part in blocks if part for line in [*part, ""]), count]
+
+
+def task_row(task: TaskHealth) -> list[object]:
+    last, due = task["last_run"], task["next_due"]
+    notes = {
+        str(task["outcome"]): bool(last),
+        f"exit status {task['exit_status']}": bool(task["exit_status"]),
+        f"{task['seconds'] or 0:.1f} s": task["seconds"] is not None,
+        "RUNS NOW": task["running"],
+    }
+    return [task["name"], last and utc(last), _notes(notes) or None, due and utc(due)[:-3]]
 
 
 def process_notes(process: Mapping[str, Any]) -> str:

@@ -76,8 +76,9 @@ HEALTH = RuleSet[Running]()
 @HEALTH.rule("service-down", ERROR)
 def service_down(running: Running) -> Iterator[Problem]:
     harms = {"supervisor": "No worker of this app runs, or comes back when it ends."}
-    if paths.cron_file(running.resolved.app["name"]) in running.seen["files"]:
-        harms["cron"] = "The app's scheduler and housekeeping do not run."
+    for name, file in (("cron", paths.cron_file), (paths.SCHEDULER, paths.commands_file)):
+        if file(running.resolved.app["name"]) in running.seen["files"]:
+            harms[name] = "The app's scheduler and housekeeping do not run."
     if any(row["guarded"] for row in running.processes):
         harms[paths.WATCHDOG] = "A worker that hangs is not ended, and its job may run twice."
     for name, harm in harms.items():

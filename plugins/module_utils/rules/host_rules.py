@@ -13,7 +13,7 @@ from .config_advice import config_advice
 from .register import ERROR, WARNING, Problem, RuleSet
 from .resolve import ResolvedApp
 from .rivals import replaced, rivals
-from .schedule import wanted_tasks
+from .schedule import wanted_commands
 from .sizing import memory_needed
 
 
@@ -29,8 +29,8 @@ class Host:
 HOSTS = RuleSet[Host]()
 MOST_SIGNS = 5
 SHARED_FILES = (
-    *(paths.DROP_IN, paths.LAUNCHER, paths.DRAIN, paths.program_file(paths.WATCHDOG)),
-    *(paths.unit_file(paths.WATCHDOG), paths.unit_file(paths.DRAIN_UNIT), paths.COMMAND, paths.COMPLETION),
+    *(paths.DROP_IN, paths.LAUNCHER, paths.DRAIN, paths.unit_file(paths.DRAIN_UNIT), paths.COMMAND, paths.COMPLETION),
+    *(form(name) for name in paths.OWN_SERVICES for form in (paths.program_file, paths.unit_file)),
 )
 
 
@@ -105,8 +105,8 @@ def name_clash(host: Host) -> Iterator[Problem]:
         app = resolved.app["name"]
         freed = {program["file"] for program in adopted(host.survey, resolved)} - {program["file"] for program in kept}
         wanted = {paths.program_file(program.name): program.name for program in resolved.programs}
-        if wanted_tasks(resolved):
-            wanted.update({paths.cron_file(app): app, paths.script_file(app): app})
+        if wanted_commands(resolved):
+            wanted.update({paths.commands_file(app): app, paths.script_file(app): app})
         for path, name in wanted.items():
             file = host.survey["files"].get(path)
             if name != app and name in names:

@@ -1,40 +1,27 @@
-"""What cron runs for an app, and the rules about it."""
+"""What the scheduler runs for an app, and the rules about it."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from ..model import paths
-from ..model.quoting import cron_word
+from ..model.tasks import DAY, SCHEDULE_RUN, Command
 from .register import ERROR, WARNING, Problem, RuleSet
 from .resolve import ResolvedApp
 
-# Cron drops a whole file for one command of 1,000 bytes. A line has one long word, and less than 200 bytes beside it.
-LONGEST_WORD = 800
 
-
-class Task(NamedTuple):
-    when: str
-    command: str
-    arguments: list[str]
-
-
-def wanted_tasks(resolved: ResolvedApp) -> list[Task]:
-    app, tasks = resolved.app, []
+def wanted_commands(resolved: ResolvedApp) -> list[Command]:
+    app, commands = resolved.app, []
     if app["scheduler"]:
-        tasks.append(Task("* * * * *", "schedule:run", []))
+        commands.append(SCHEDULE_RUN)
     if app["horizon"] and app["horizon"]["snapshot"]:
-        tasks.append(Task("*/5 * * * *", "horizon:snapshot", []))
+        commands.append(Command("horizon:snapshot", [], every=5))
     if app["prune_failed"]:
-        tasks.append(Task("17 3 * * *", "queue:prune-failed", [f"--hours={app['prune_failed']}"]))
+        commands.append(Command("queue:prune-failed", [f"--hours={app['prune_failed']}"], DAY, 3 * 60 + 17))
     if app["prune_batches"]:
-        tasks.append(Task("27 3 * * *", "queue:prune-batches", [f"--hours={app['prune_batches']}"]))
+        commands.append(Command("queue:prune-batches", [f"--hours={app['prune_batches']}"], DAY, 3 * 60 + 27))
     if app["monitor"]:
-        limit = f"--max={app['max_queue_size']}"
-        tasks += [Task("* * * * *", "queue:monitor", [queues, limit]) for queues in _in_lines(_monitored(resolved))]
-    return tasks
+        commands.append(Command("queue:monitor", [",".join(_monitored(resolved)), f"--max={app['max_queue_size']}"]))
+    return commands
 
 
 def _monitored(resolved: ResolvedApp) -> list[str]:
@@ -46,24 +33,15 @@ def _monitored(resolved: ResolvedApp) -> list[str]:
     return list(names) or ["default"]
 
 
-def _fits(word: str) -> bool:
-    return not re.search(r"[\x00-\x1f\\]", word) and len(cron_word(word).encode(errors="replace")) <= LONGEST_WORD
+def commands_to_run(resolved: ResolvedApp) -> list[Command]:
+    """The wanted ones that the app does not schedule itself."""
+    return [each for each in wanted_commands(resolved) if each.name not in resolved.boot.get("scheduled", [])]
 
 
-def _in_lines(names: list[str]) -> list[str]:
-    """The names joined by commas, in as many parts as cron needs."""
-    lines: list[str] = []
-    for name in filter(_fits, names):
-        if lines and _fits(f"{lines[-1]},{name}"):
-            lines[-1] += f",{name}"
-        else:
-            lines.append(name)
-    return lines
-
-
-def cron_tasks(resolved: ResolvedApp) -> list[Task]:
-    """The wanted tasks that the app does not schedule itself."""
-    return [task for task in wanted_tasks(resolved) if task.command not in resolved.boot.get("scheduled", [])]
+def task_names(name: str) -> tuple[str, ...]:
+    """What `ignore` takes for the task "backup:run daily (Nightly backup)". The whole name is last."""
+    command, _, description = name.partition(" (")
+    return tuple(filter(None, (command.partition(" ")[0], command, description.removesuffix(")"), name)))
 
 
 SCHEDULE = RuleSet[ResolvedApp]()
@@ -72,31 +50,34 @@ SCHEDULE = RuleSet[ResolvedApp]()
 @SCHEDULE.rule("command-unsupported", ERROR)
 def command_unsupported(resolved: ResolvedApp) -> Iterator[Problem]:
     known = resolved.boot.get("commands")
-    for task in cron_tasks(resolved):
-        if known is not None and task.command.startswith("queue:") and task.command not in known:
+    for command in commands_to_run(resolved):
+        if known is not None and command.name.startswith("queue:") and command.name not in known:
             yield Problem(
-                f"Laravel {resolved.boot.get('laravel')} has no {task.command}.",
-                "Cron would run a command that always fails.",
+                f"Laravel {resolved.boot.get('laravel')} has no {command.name}.",
+                "The scheduler would run a command that always fails.",
                 "Switch that setting off, or upgrade Laravel.",
             )
 
 
-@SCHEDULE.rule("cron-line", ERROR, ignorable=False)
-def cron_line(resolved: ResolvedApp) -> Iterator[Problem]:
-    harm = "Cron would drop the app's whole file, and run none of its tasks."
-    if wanted_tasks(resolved) and not _fits(paths.scheduler_log(resolved.app)):
-        what = (
-            f"log_dir makes the path of the scheduler's log longer than the {LONGEST_WORD} bytes that fit a cron line."
+@SCHEDULE.rule("schedule-unloadable", ERROR)
+def schedule_unloadable(resolved: ResolvedApp) -> Iterator[Problem]:
+    if resolved.app["scheduler"] and (cause := resolved.boot.get("schedule_error")):
+        yield Problem(
+            f"its schedule cannot be loaded: {cause}.",
+            "No scheduled task runs.",
+            "Fix that place. `php artisan schedule:list` shows the error.",
         )
-        yield Problem(what, harm, "Shorten log_dir, or leave it out.")
-    for name in _monitored(resolved) if resolved.app["monitor"] else []:
-        if not _fits(name):
-            yield Problem(
-                f"queue {name[:60]!r} does not fit a cron line: "
-                f"it is over {LONGEST_WORD} bytes, or has a backslash or a control character.",
-                harm,
-                "Rename that queue, or set monitor: false.",
-            )
+
+
+@SCHEDULE.rule("task-invalid", ERROR)
+def task_invalid(resolved: ResolvedApp) -> Iterator[Problem]:
+    for task in (task for task in resolved.boot.get("tasks", {}).values() if task["fault"]):
+        yield Problem(
+            f"the task {task['name']} has {task['fault']}, which is not valid.",
+            "It never runs, and under cron no other task would.",
+            "Correct it in the app's schedule.",
+            names=task_names(task["name"]),
+        )
 
 
 @SCHEDULE.rule("scheduler-twice", WARNING)

@@ -23,20 +23,23 @@ DEPLOY_FAULTS = ("old-release", "code-changed", "maintenance-mode", "boot-failed
 OUTAGES = ("store-unreachable", "store-unwritable", "queue-unreadable", "polls-failing")
 CAUSES = (*OUTAGES, "disk-full", "table-missing", "service-down", "boot-failed", "user-missing")
 CRASHES = ("process-flapping", "horizon-idle", "worker-hung", "store-wait", "attempt-open", "polls-failing")
-OUTAGE_EFFECTS = (*CRASHES, "jobs-failing", "class-failing", "evidence-missing")
+TASK_FAULTS = ("task-failed", "task-missed", "task-blocked", "task-invalid")
+OUTAGE_EFFECTS = (*CRASHES, "scheduler-silent", *TASK_FAULTS, "jobs-failing", "class-failing", "evidence-missing")
 IDLE = ("worker-hung", "horizon-idle", "polls-failing", "maintenance-mode", "queue-paused")
 STOPPAGES = ("process-down", "process-flapping", *IDLE)
 BACKLOGS = ("queue-waiting", "queue-backlog")
 # Faults that cause only these, and hide nothing else.
 ONLY_EFFECTS = {
     "class-failing": ("jobs-failing",),
+    "schedule-unloadable": ("scheduler-silent",),
     "check-failed": ("evidence-missing",),
     "manifest-damaged": ("evidence-missing", "check-failed"),
     "records-full": ("evidence-missing", "history-stale"),
 }
-# Faults that are news after anything but these. So each failing class is told.
+# Faults that are news after anything but these. So each failing class and task is told.
 ONLY_CAUSES = {
     "class-failing": (*OUTAGES, "disk-full", "table-missing"),
+    **dict.fromkeys(TASK_FAULTS, (*OUTAGES, "disk-full", "table-missing")),
     "manifest-damaged": ("disk-full",),
     "records-full": ("disk-full",),
 }

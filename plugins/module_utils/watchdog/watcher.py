@@ -20,6 +20,7 @@ from ..model.lifecycle import AT_WORK, IN_ATTEMPT, WORKER_TRANSITIONS, IncidentK
 from ..model.manifest import Manifest
 from ..model.program import DesiredState, ProgramSpec, is_elastic
 from ..model.record import GRACE, Death, Record, is_unclosed, overdue, seconds_left
+from ..model.tasks import RunKind
 from . import memory_limit
 from .events import EVENTS, EVENTS_TO_READ, read_events
 from .notes import Notes
@@ -208,6 +209,6 @@ class AppWatcher:
 
 
 def _is_in_use(name: str) -> bool:
-    """A slot's pid file, or the state of a launcher that lives."""
+    """A slot's pid file, the state of a launcher that lives, or what the scheduler removes."""
     stem, _, suffix = name.rpartition(".")
-    return suffix == "launcher" or bool(suffix == "slot" and (pid := pid_of(stem)) and read_process(pid))
+    return suffix in ("launcher", *RunKind) or bool(suffix == "slot" and (pid := pid_of(stem)) and read_process(pid))

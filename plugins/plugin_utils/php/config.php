@@ -231,7 +231,7 @@ if ($stoker_booted) {
         return [
             'options' => array_keys(stoker_artisan()->get('queue:work')->getDefinition()->getOptions()),
             'unknown_commands' => array_values(array_diff($daemons = stoker_request()['daemons'] ?? [], array_filter($daemons, [stoker_artisan(), 'has']))),
-            'commands' => array_values(array_filter(array_merge($stoker_housekeeping, ['schedule:interrupt']), [stoker_artisan(), 'has'])),
+            'commands' => array_values(array_filter($stoker_housekeeping, [stoker_artisan(), 'has'])),
         ];
     });
 }

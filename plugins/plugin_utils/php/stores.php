@@ -156,12 +156,14 @@ stoker_say(['unwritable_logs' => stoker_unwritable_logs()]);
 try {
     if ($stoker_booted) {
         stoker_say(['scheduled' => stoker_scheduled($stoker_housekeeping)]);
+        empty(stoker_request()['tasks']) || stoker_say(['tasks' => (object) stoker_task_facts()]);
         if (! empty(stoker_request()['schedule'])) {
             stoker_say(['scheduled_workers' => stoker_scheduled_workers()]);
         }
     }
 } catch (Throwable $error) {
-    stoker_say([stoker_is_outage($error) ? 'outage' : 'error' => stoker_cause($error)]);
+    $stoker_kind = empty(stoker_request()['tasks']) ? 'error' : 'schedule_error';
+    stoker_say([stoker_is_outage($error) ? 'outage' : $stoker_kind => stoker_cause($error)]);
 }
 
 stoker_probe('cache', function () {

@@ -13,7 +13,7 @@ from ...module_utils.model.manifest import Manifest, no_holds
 from ...module_utils.model.ownership import FORMAT
 from ...module_utils.model.program import OPERATORS_STATES, DesiredState, Kind, Runner, program_spec, resized
 from ...module_utils.model.survey import Survey
-from ...module_utils.plan.cron import cron_file
+from ...module_utils.model.tasks import commands_file
 from ...module_utils.plan.planning import (
     app_change,
     change_of,
@@ -27,7 +27,7 @@ from ...module_utils.plan.shared_files import is_installed, with_runtime
 from ...module_utils.rules import connections, sizing
 from ...module_utils.rules.host_rules import adopted, same_folder
 from ...module_utils.rules.resolve import ResolvedApp, resolve
-from ...module_utils.rules.schedule import wanted_tasks
+from ...module_utils.rules.schedule import commands_to_run, wanted_commands
 from ..variables.settings import Settings
 from . import render, runtime
 
@@ -104,9 +104,8 @@ def site_change(
         manifest["elsewhere"] = elsewhere[manifest["app"]["name"]]
     change = change_of(apps, settings.inspect_timeout)
     change["remove"], change["services"] = stale_metrics(apps, survey), ["supervisor"] if resolved_apps else []
-    if any(wanted_tasks(resolved) for resolved in resolved_apps):
-        change["packages"].append("cron")
-        change["services"].append("cron")
+    if any(wanted_commands(resolved) for resolved in resolved_apps):
+        change["services"].append(paths.SCHEDULER)
     if any(resolved.app["horizon"] for resolved in resolved_apps):
         change["packages"].append("procps")  # Horizon calls ps and pgrep
     return with_runtime(change, survey, runtime.runtime_files()) if resolved_apps else change
@@ -122,11 +121,12 @@ def _provision(resolved: ResolvedApp, leaving: list[str], survey: Survey, settin
         if before and name in before["programs"] and not facts["changed_environment"].get(name):
             manifest["programs"][name] = resized(spec, before["programs"][name], name in before["scaled"])
         change["files"] += render.program_files(resolved.app, manifest["programs"][name])
-    change["files"] += render.php_ini_files(resolved.app, for_cron=bool(wanted_tasks(resolved)))
+    change["files"] += render.php_ini_files(resolved.app, for_scheduler=bool(wanted_commands(resolved)))
     change["adopt"] = [program["name"] for program in adopted(survey, resolved)]
     change["succeeds"] = [name for name in same_folder(survey, resolved) if name in leaving]
-    if wanted_tasks(resolved):
-        change["files"] += [render.script_file(resolved.app, runner_of(resolved)), cron_file(resolved)]
+    if wanted_commands(resolved):
+        change["files"] += [render.script_file(resolved.app, runner_of(resolved))]
+        change["files"] += [commands_file(change["name"], commands_to_run(resolved))]
     return change
 
 

@@ -79,9 +79,9 @@ def script_file(app: App, runner: Runner) -> File:
     )
 
 
-def php_ini_files(app: App, for_cron: bool) -> list[File]:
+def php_ini_files(app: App, for_scheduler: bool) -> list[File]:
     settings = {paths.program_name(app, name): php_ini_of(app, own) for name, own in programs_by_name(app).items()}
-    settings |= {f"{app['name']}@cron": app["php_ini"]} if for_cron else {}
+    settings |= {f"{app['name']}@cron": app["php_ini"]} if for_scheduler else {}
     return [
         rendered("php.ini.j2", paths.php_ini_file(name), 0o400, app, app["user"], settings=own)
         for name, own in settings.items()
@@ -89,8 +89,8 @@ def php_ini_files(app: App, for_cron: bool) -> list[File]:
     ]
 
 
-PHP_FUNCTIONS = {"config": ("drivers",), "stores": ("logs", "redis", "payloads")}
-SHARED_WITH_THE_GUARD = {"drivers": "roles/queue_workers/files/guard"}
+PHP_FUNCTIONS = {"config": ("drivers",), "stores": ("logs", "redis", "payloads", "tasks")}
+SHARED_WITH_THE_GUARD = dict.fromkeys(("drivers", "tasks"), "roles/queue_workers/files/guard")
 
 
 def php_script(*parts: str) -> str:

@@ -30,11 +30,12 @@ def supervisor_files() -> list[File]:
 
 
 def runtime_files() -> list[File]:
-    """With the watchdog both as a unit and as a program, of which a server takes one."""
+    """With the watchdog and the scheduler both as units and as programs, of which a server takes one."""
     return [
         *supervisor_files(),
         render.rendered("watchdog.service.j2", paths.unit_file(paths.WATCHDOG)),
-        render.rendered("watchdog.conf.j2", paths.program_file(paths.WATCHDOG)),
+        render.rendered("scheduler.service.j2", paths.unit_file(paths.SCHEDULER)),
+        *(render.rendered("service.conf.j2", paths.program_file(name), name=name) for name in paths.OWN_SERVICES),
         render.rendered("launch.j2", paths.LAUNCHER, 0o755),
         render.rendered("command.j2", paths.COMMAND, 0o755),
         render.rendered("completion.bash.j2", paths.COMPLETION),

@@ -113,7 +113,6 @@ def _conflicts(apps: list[App], bad_keys: set[str]) -> Iterator[str]:
     programs = [name for app in present for name in paths.program_names(app) if not name.endswith("-None")]
     yield from _repeats("program name", programs)
     yield from _repeats("log_dir", [app["log_dir"] for app in present])
-    yield from _repeats("cron file", [paths.cron_file(app["name"]) for app in present])
     counts = [each["max_processes"] or each["processes"] for app in present for each in app["workers"]]
     counts += [daemon["processes"] for app in present for daemon in app["daemons"]]
     processes = sum(count for count in counts if isinstance(count, int))
@@ -164,7 +163,7 @@ def _php(value: str) -> str:
 
 def _plain(value: str) -> str:
     if "\\" in value:
-        raise BadValue("has a backslash, which a cron line cannot carry.")
+        raise BadValue("has a backslash, which versions of Supervisor read differently.")
     return value
 
 

@@ -150,7 +150,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setattr(rollout_runner, "Supervisord", lambda config: found)
     monkeypatch.setattr(rollout_runner, "LiveHost", lambda supervisord, apps: found)
     monkeypatch.setattr(rollout_runner, "SUPERVISORD_START", 0)
-    monkeypatch.setattr(services, "renew_watchdog", lambda: setattr(found, "renewals", found.renewals + 1))
+    monkeypatch.setattr(services, "renew", lambda: setattr(found, "renewals", found.renewals + 1))
     for module, names in (
         (writing, "prepare_all prepare_app"),
         (transaction, "prepare_app"),

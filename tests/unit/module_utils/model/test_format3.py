@@ -17,7 +17,7 @@ WRITTEN = 1799411807
 PATHS = [
     paths.program_file("shop-worker"),
     paths.php_ini_file("shop-worker"),
-    paths.cron_file("shop"),
+    paths.commands_file("shop"),
     paths.script_file("shop"),
     paths.manifest_file("shop"),
 ]

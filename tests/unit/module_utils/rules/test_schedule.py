@@ -1,10 +1,10 @@
 import pytest
 
 from plugins.module_utils.model.finding import Scope
-from plugins.module_utils.plan.cron import cron_file
+from plugins.module_utils.model.tasks import commands_file, parse_commands
 from plugins.module_utils.rules.checks import WHOLE_HOST
 from plugins.module_utils.rules.fleet_rules import FLEET
-from plugins.module_utils.rules.schedule import SCHEDULE, cron_tasks
+from plugins.module_utils.rules.schedule import SCHEDULE, commands_to_run
 
 MONITOR = {"monitor": True, "max_queue_size": 50}
 
@@ -13,27 +13,29 @@ MONITOR = {"monitor": True, "max_queue_size": 50}
     ("app", "expected"),
     [
         ({}, []),
-        ({"scheduler": True}, ["* * * * * schedule:run"]),
-        ({"horizon": True}, ["*/5 * * * * horizon:snapshot"]),
+        ({"scheduler": True}, ["1+0 schedule:run"]),
+        ({"horizon": True}, ["5+0 horizon:snapshot"]),
         ({"horizon": {"snapshot": False}}, []),
         ({"horizon": True, "boot": {"scheduled": ["horizon:snapshot"]}}, []),
-        ({"prune_failed": 48}, ["17 3 * * * queue:prune-failed --hours=48"]),
-        ({"prune_batches": 24}, ["27 3 * * * queue:prune-batches --hours=24"]),
-        (MONITOR, ["* * * * * queue:monitor redis:default --max=50"]),
-        ({**MONITOR, "found": {"boot": {}}}, ["* * * * * queue:monitor default --max=50"]),
+        ({"prune_failed": 48}, ["1440+197 queue:prune-failed --hours=48"]),
+        ({"prune_batches": 24}, ["1440+207 queue:prune-batches --hours=24"]),
+        (MONITOR, ["1+0 queue:monitor redis:default --max=50"]),
+        ({**MONITOR, "found": {"boot": {}}}, ["1+0 queue:monitor default --max=50"]),
         (
             {**MONITOR, "workers": [{"name": "a", "queue": "high,low"}, {"name": "b", "queue": "low"}]},
-            ["* * * * * queue:monitor redis:high,redis:low --max=50"],
+            ["1+0 queue:monitor redis:high,redis:low --max=50"],
         ),
     ],
 )
 def test_tasks(resolved, app, expected):
-    assert [" ".join([task.when, task.command, *task.arguments]) for task in cron_tasks(resolved(**app))] == expected
+    found = commands_to_run(resolved(**app))
+    assert [" ".join([f"{each.every}+{each.offset}", each.name, *each.arguments]) for each in found] == expected
 
 
-def test_a_queues_name_stays_text_in_a_cron_line(resolved):
-    text = cron_file(resolved(**MONITOR, workers=[{"queue": "5% $(id); x"}]))["text"]
-    assert "shop /bin/sh /etc/queue-workers/shop.sh queue:monitor 'redis:5\\% $(id); x' --max=50\n" in text
+def test_a_queues_name_stays_text(resolved):
+    commands = commands_to_run(resolved(**MONITOR, workers=[{"queue": "5% $(id); x"}]))
+    assert parse_commands(commands_file("shop", commands)["text"]) == commands
+    assert commands[0].arguments == ["redis:5% $(id); x", "--max=50"]
 
 
 @pytest.mark.parametrize(
@@ -43,6 +45,8 @@ def test_a_queues_name_stays_text_in_a_cron_line(resolved):
         ({"prune_failed": 1, "boot": {"commands": ["queue:prune-failed"]}}, []),
         ({"scheduler": True, "daemons": [{"name": "clock", "command": "schedule:work"}]}, ["scheduler-twice"]),
         ({"scheduler": True, "found": {"foreign_cron": ["/etc/crontab, line 3"]}}, ["scheduler-twice"]),
+        ({"scheduler": True, "boot": {"schedule_error": "Error at routes/console.php:3"}}, ["schedule-unloadable"]),
+        ({"boot": {"tasks": {"a": {"name": "a", "fault": "the expression"}, "b": {"fault": None}}}}, ["task-invalid"]),
         ({"found": {"foreign_cron": ["/etc/crontab, line 3"]}}, []),
     ],
 )
@@ -53,23 +57,3 @@ def test_findings(resolved, app, expected):
 def test_a_scheduler_on_several_hosts():
     [finding] = FLEET.check({"shop": ["web1", "web2"], "api": ["web1"]}, WHOLE_HOST)
     assert (finding.app, finding.what) == ("shop", "the scheduler runs on several hosts: web1, web2.")
-
-
-@pytest.mark.parametrize("stem", ["notifications-of-a-region", "%'ü" * 20, "q" * 780])
-def test_no_cron_line_is_too_long_however_many_queues_are_monitored(resolved, stem):
-    queues = [f"{stem}{number}" for number in range(64)]
-    app = resolved(name="a" * 64, user="shop", monitor=True, max_queue_size=2**31 - 1, workers=[{"queue": queues}])
-    assert max(map(len, cron_file(app)["text"].encode().splitlines())) < 1000
-    assert ",".join(task.arguments[0] for task in cron_tasks(app)) == ",".join(f"redis:{queue}" for queue in queues)
-
-
-@pytest.mark.parametrize(
-    "app",
-    [
-        {"scheduler": True, "log_dir": "/var/log" + "/%%%%" * 100},
-        {**MONITOR, "workers": [{"queue": "q" * 900}]},
-        {**MONITOR, "boot": {"connections": {"redis": {"driver": "redis", "queue": "two\nlines"}}}},
-    ],
-)
-def test_what_fits_no_cron_line_is_refused(resolved, app):
-    assert [finding.id for finding in SCHEDULE.check(resolved(**app), Scope("shop", "shop"))] == ["cron-line"]

@@ -122,7 +122,8 @@ def test_the_collections_own_programs_are_clean(site, monkeypatch, state):
         program_spec(app, "shop-d", app["daemons"][0], runner, state, 30, 5),
     ]
     files = {paths.program_of(each["path"]): each["text"] for spec in specs for each in render.program_files(app, spec)}
-    files[paths.WATCHDOG] = render.rendered("watchdog.conf.j2", paths.program_file(paths.WATCHDOG))["text"]
+    for name in paths.OWN_SERVICES:
+        files[name] = render.rendered("service.conf.j2", paths.program_file(name), name=name)["text"]
     monkeypatch.setattr(discovery.files, "manifests", lambda: {"shop": {"app": app, "margin": 5, "inspect": True}})
     keys, inspect = [], installations.Installations._inspect
     monkeypatch.setattr(

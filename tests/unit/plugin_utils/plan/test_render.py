@@ -15,9 +15,8 @@ from supervisor.options import ServerOptions
 from plugins.module_utils.model import paths
 from plugins.module_utils.model.errors import StokerError
 from plugins.module_utils.model.manifest import read_manifest
-from plugins.module_utils.model.ownership import FORMAT, shown
+from plugins.module_utils.model.ownership import shown
 from plugins.module_utils.model.program_conf import UPDATED_KEYS, edited, with_spares
-from plugins.module_utils.plan.cron import cron_file
 from plugins.module_utils.rules.resolve import resolve
 from plugins.plugin_utils.plan import provisioning
 from plugins.plugin_utils.plan.render import program_files
@@ -141,11 +140,6 @@ def test_a_spare_group_holds_the_further_slots(tmp_path):
     options.realize(["-c", f"{tmp_path}/main"])
     names = [process.name for group in options.process_group_configs for process in group.process_configs]
     assert names == ["shop-worker_00", "shop-worker_01", "shop-worker@2_02"]
-
-
-def test_the_cron_file_is_as_it_has_always_been():
-    frozen = (FROZEN / "format-2/queue-workers-shop").read_text().replace("format 2", f"format {FORMAT}")
-    assert cron_file(resolved(user="shop", scheduler=True))["text"] == frozen
 
 
 def test_an_edit_undoes_what_was_changed_by_hand_in_the_keys_that_safety_rests_on():

@@ -1,0 +1,4 @@
+---
+scenario:
+  name: scheduler
+  test_sequence: [create, verify, destroy]

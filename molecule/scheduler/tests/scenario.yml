@@ -1,0 +1,3 @@
+---
+# Scheduled tasks, through real minutes. The tests deploy their apps.
+systemd: true

@@ -1,0 +1,131 @@
+"""A tick of the scheduler, in a real artisan. Sub-minute tasks and locks need a later Laravel, and so a scenario."""
+
+import fcntl
+import json
+import os
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from plugins.module_utils.model.tasks import Say, minute_of, parse_lines
+
+OWNER = "queue-workers:this-host:"
+MUTEX = "framework/schedule-' . sha1('alone') . '"
+ALONE = "$schedule->call(fn () => touch('ran'))->name('alone')->withoutOverlapping();"
+
+
+@pytest.fixture
+def app(migrated_app, tmp_path):
+    return shutil.copytree(migrated_app, tmp_path / "app")
+
+
+@pytest.fixture
+def tick(guard, app):
+    """Returns what the tick has said, and what each of its runs has."""
+
+    def run(schedule, *options, **request):
+        (app / "routes/schedule.php").write_text(f"<?php {schedule}")
+        minute, record = request.get("minute", minute_of(time.time())), app / "records/this.tick"
+        asked = {"kind": "minute", "minute": minute, "covered": minute - 60, "sweep": False, "owner": OWNER}
+        asked |= {"repeats": {}, "path": str(app), "interrupt": "none", "record": str(record)}
+        env = {"PATH": os.environ["PATH"], "QUEUE_WORKERS_TICK": json.dumps(asked | request)}
+        command = ["php", guard / "schedule.php", app / "artisan", "schedule:run", *options]
+        subprocess.run(command, cwd=app, env=env, capture_output=True, timeout=120, check=False)
+        runs = sorted(filter(None, (parse_lines(path.read_bytes()) for path in app.glob("records/*.task"))), key=str)
+        return parse_lines(record.read_bytes()), {lines[0]["name"]: lines[1:] for lines in runs}
+
+    return run
+
+
+def said(lines, what, field):
+    return [line[field] for line in lines if line["say"] == what]
+
+
+def test_each_run_has_its_exit_status_or_exception(tick):
+    _, runs = tick("""$schedule->exec('true'); $schedule->exec('sh -c "exit 3"');
+        $schedule->call(fn () => false)->name('refuses');
+        $schedule->call(fn () => throw new LogicException("No rate\\nat all"))->name('throws');
+        $schedule->call(fn () => posix_kill(getmypid(), 9))->name('dies');""")
+    endings = {name: [(end["status"], end["exception"], end["message"]) for end in own] for name, own in runs.items()}
+    assert endings == {
+        "true": [(0, "", "")],
+        "sh": [(3, "", "")],
+        "refuses": [(1, "", "")],
+        "throws": [(1, "LogicException", "No rate")],
+        "dies": [],
+    }
+
+
+def test_a_name_has_no_option_url_or_variable(tick):
+    lines, _ = tick("""$schedule->command('report:send', ['daily', '--token' => 's3cret'])->yearly();
+        $schedule->command('report:send daily -ps3cret')->yearly();
+        $schedule->exec('PGPASSWORD="s3cret x" pg_dump shop postgres://a:s3cret@db')->yearly()->name('Backup');
+        $schedule->exec('"$TOOL" s3cret')->yearly(); $schedule->call('Cleaner@run')->yearly();
+        $schedule->call(fn () => 1)->yearly(); $schedule->exec('hidden')->environments('staging');""")
+    assert said(lines, Say.TASK, "name") == [
+        *("report:send daily", "report:send daily #2", "pg_dump shop (Backup)", "command", "Cleaner@run"),
+        "closure at routes/schedule.php:5",
+    ]
+
+
+def test_a_slow_boot_runs_its_own_minute_and_not_the_next(tick):
+    minute = minute_of(time.time()) - 300
+    own = f"$schedule->exec('true')->timezone('UTC')->cron('{time.gmtime(minute).tm_min} * * * *');"
+    later = f"$schedule->exec('false')->timezone('UTC')->cron('{time.gmtime().tm_min} * * * *');"
+    assert list(tick(own + later, minute=minute)[1]) == ["true"]
+
+
+@pytest.mark.parametrize("fault", ["cron('61 * * * *')", "cron('daily')", "timezone('Mars/Olympus')"])
+def test_a_bad_task_stops_no_other(tick, fault):
+    assert list(tick(f"$schedule->exec('false')->{fault}; $schedule->exec('true');")[1]) == ["true"]
+
+
+def test_a_condition_that_throws_fails_its_task_and_the_next_has_no_turn(tick):
+    lines, runs = tick("$schedule->exec('false')->when(fn () => throw new LogicException); $schedule->exec('true');")
+    assert {name: end["exception"] for name, [end] in runs.items()} == {"false": "LogicException"}
+    assert (len(said(lines, Say.REACHED, "key")), said(lines, Say.DONE, "say")) == (1, [])
+
+
+def test_only_a_task_that_would_certainly_have_run_in_a_gap_is_missed(tick):
+    due = minute_of(time.time()) - 600
+    task = f"$schedule->exec('true')->timezone('UTC')->cron('{time.gmtime(due).tm_min} * * * *')"
+    kinds = ["", "->withoutOverlapping()", "->when(true)", "->onOneServer()", "->cron('0 0 30 2 *')"]
+    lines, _ = tick("".join(f"{task}{kind};" for kind in kinds), covered=due - 120)
+    assert said(lines, Say.TASK, "time") == [due, due, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("holder", "is_freed"),
+    [
+        (f"{OWNER}gone.task", True),
+        (f"{OWNER}dead.task", True),
+        (f"{OWNER}live.task", False),
+        ("queue-workers:another-host:gone.task", False),
+        ("1", False),
+    ],
+)
+def test_only_a_dead_run_of_this_host_loses_its_mutex(tick, app, holder, is_freed):
+    (app / "records/dead.task").touch()
+    with open(app / "records/live.task", "w") as live:
+        fcntl.flock(live, fcntl.LOCK_SH)
+        lines, _ = tick(f"cache()->put('{MUTEX}', '{holder}'); {ALONE}")
+    assert ((app / "ran").exists(), said(lines, Say.MUTEX, "holder")) == (is_freed, ["" if is_freed else holder])
+
+
+def test_a_sweep_frees_a_mutex_and_runs_nothing(tick, app):
+    tell = f"register_shutdown_function(fn () => cache()->has('{MUTEX}') || touch('freed'));"
+    tick(f"cache()->put('{MUTEX}', '{OWNER}gone.task'); {tell} {ALONE}", "--partial", kind="sweep", sweep=True)
+    assert ((app / "freed").exists(), (app / "ran").exists()) == (True, False)
+
+
+@pytest.mark.parametrize(("options", "kind"), [([], "minute"), (["--partial"], "repeats")])
+def test_an_unknown_schedule_runs_as_under_cron_and_only_once(tick, app, options, kind):
+    own = "app()->singleton(Illuminate\\Console\\Scheduling\\Schedule::class, function () {"
+    own += (
+        f"$schedule = new class extends Illuminate\\Console\\Scheduling\\Schedule {{}}; {ALONE} return $schedule; }});"
+    )
+    (app / "routes/console.php").write_text(f"<?php {own}")
+    lines, _ = tick("", *options, kind=kind)
+    assert (lines, (app / "ran").exists()) == ([], kind == "minute")
