@@ -11,6 +11,9 @@ from harness.receiver import Receiver
 
 MANIFEST = "/var/lib/queue-workers/apps/shop.json"
 DAEMON = "<?php Illuminate\\Support\\Facades\\Artisan::command('listen', fn () => sleep(86400));"
+TASK = "until test -e storage/open; do sleep 1; done"
+SCHEDULE = "<?php $schedule->exec('sh task.sh')->withoutOverlapping()->runInBackground();"
+FILES = {"routes/console.php": DAEMON, "routes/schedule.php": SCHEDULE, "task.sh": TASK}
 IMPORTS = "from queue_workers.operations import announce, control, scale, silence, status; import json"
 PATIENCE = 300
 
@@ -25,7 +28,7 @@ class Shop:
         self.play("site").ok()
 
     def deploy(self, **more):
-        return self.server.deploy("shop", files={"routes/console.php": DAEMON}, **more)
+        return self.server.deploy("shop", files=FILES, **more)
 
     @property
     def variables(self):
@@ -127,15 +130,20 @@ def test_a_fault_that_outlasts_a_silence_is_told_at_its_end(server, shop):
     server.wait_for(lambda: shop.told("process-down"), PATIENCE)
 
 
-def test_a_drain_waits_for_the_job_though_its_playbook_is_killed(server, shop):
+def test_a_drain_waits_for_the_job_and_the_task_though_its_playbook_is_killed(server, shop):
     shop.control("stop", "shop-mail")
+    server.wait_for(lambda: server.sh("pgrep -fx 'sh task.sh'", check=False).stdout, PATIENCE)
     gate = Gate(server, "shop", timeout=80)
     run = server.start_play("stoker.laravel.control", shop.variables | {"queue_control_action": "drain"})
     server.wait_for(lambda: "is finishing its job (App\\Jobs\\LedgerJob" in run.output, PATIENCE)
     assert shop.manifest()["drained"]
     run.kill()
     gate.open()
-    shop.control("drain")
+    server.sh("(queue-workers drain; echo exit $?) > /var/tmp/drain 2>&1 &")
+    server.wait_for(lambda: "waiting: shop: sh task.sh still runs" in server.read("/var/tmp/drain"), PATIENCE)
+    server.sh("touch /srv/shop/shared/storage/open")
+    server.wait_for(lambda: "exit 0" in server.read("/var/tmp/drain"), PATIENCE)
+    assert not server.sh("pgrep -fx 'sh task.sh'", check=False).stdout
     assert gate.events() == ["start", "end"]
     assert shop.pids("(queue:work|listen)") == set()
 
@@ -144,7 +152,8 @@ def test_a_drain_holds_and_is_healthy_and_is_told_once_after_12_hours(server, sh
     alerts, jobs = shop.told("PROBLEM"), server.dispatch("shop", 3)
     shop.workers.append({"name": "new", "processes": 1})
     assert "shop is drained" in shop.play("site").ok().output
-    shop.deploy()
+    followed = f"journalctl -u queue-workers-watchdog | grep -F 'followed {shop.deploy()};'"
+    server.wait_for(lambda: server.sh(followed, check=False).stdout, PATIENCE)
     for verb in ("deploy", "restart"):
         shop.control(verb)
     shop.control("start", "shop-worker")

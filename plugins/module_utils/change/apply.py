@@ -12,7 +12,7 @@ from ..host.php import release_at
 from ..model.change import AppChange, Change, Operation, Outcome, RunState, outcome
 from ..model.file import FoundFile
 from ..model.ownership import fingerprint
-from . import following, removal
+from . import draining, following, removal
 from .rollout_runner import RolloutRunner
 from .writing import write
 
@@ -38,6 +38,8 @@ def apply(change: Change, tell: Tell) -> Outcome:
         if change["uninstall"] and not result["failures"]:
             with files.locked("config"):
                 result["notes"][:0] = removal.uninstall()
+    drained = [app["name"] for app in change["apps"] if app["drains"] and not result["failures"]]
+    result["failures"] += draining.wait_for_tasks(drained, lambda lines: tell(outcome(RunState.WORKING, lines)))
     return {**result, "warnings": result["warnings"] + runner.kills(began)}
 
 

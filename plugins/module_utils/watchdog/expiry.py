@@ -17,15 +17,15 @@ RETRY = 30
 class Expiry:
     def __init__(self) -> None:
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
-        self.next_try: dict[str, float] = {}
+        self.next_try: dict[tuple[str, ...], float] = {}  # by an app and its programs that are due
 
     def tick(self, manifests: dict[str, Manifest]) -> None:
         self.processes = {app: each for app, each in self.processes.items() if each.poll() is None}
-        due = [app for app, manifest in manifests.items() if expired_scales(manifest, time.time())]
-        self.next_try = {app: self.next_try.get(app, 0) for app in due}
-        for app in due:
-            if app not in self.processes and time.monotonic() >= self.next_try[app]:
-                self.next_try[app] = time.monotonic() + RETRY
+        due = {app: (app, *names) for app, each in manifests.items() if (names := expired_scales(each, time.time()))}
+        self.next_try = {key: self.next_try.get(key, 0) for key in due.values()}
+        for app, key in due.items():
+            if app not in self.processes and time.monotonic() >= self.next_try[key]:
+                self.next_try[key] = time.monotonic() + RETRY
                 command = [sys.executable, "-BEs", "-m", __name__, app]
                 self.processes[app] = subprocess.Popen(command, cwd=paths.LIB, stdin=subprocess.DEVNULL)
 

@@ -83,4 +83,4 @@ tests:
           - exp_labels: {instance: web1, app: shop, program: shop-mail, severity: warning}
             exp_annotations:
               summary: shop-mail on web1 has been off for 12 hours
-              description: It was stopped with the control playbook, or still waits for its first deploy.
+              description: It was stopped, paused or drained with the control playbook, or still waits for its first deploy.

@@ -1,0 +1,36 @@
+"""A drain waits for scheduled tasks."""
+
+import pytest
+
+from plugins.module_utils.change import draining
+from plugins.module_utils.host import files, tasks
+from plugins.module_utils.model.change import Operation
+from plugins.module_utils.model.manifest import no_holds
+
+
+@pytest.fixture
+def drain(server, monkeypatch):
+    monkeypatch.setattr(draining, "LOOK_EVERY", 0)
+    change = server.update("shop", Operation.UPDATE, state="drained")
+    change["apps"][0] |= {"drains": True, "holds": no_holds() | {"drained": 1}}
+    return change
+
+
+def test_it_names_each_task_until_none_runs(server, drain, monkeypatch):
+    looks = [["backup", "schedule:run"], ["backup"], []]
+    monkeypatch.setattr(tasks, "running", lambda _: looks.pop(0))
+    assert (server.failures(drain), looks, server.working()) == ([], [], {})
+    named = [[line.partition(" (")[0] for line in each["notes"]] for each in server.told[-2:]]
+    assert named == [["shop: backup still runs", "shop: schedule:run still runs"], ["shop: backup still runs"]]
+
+
+def test_a_resume_need_not_wait_for_a_task_and_fails_the_drain(server, drain, monkeypatch):
+    def resume(_):
+        assert not files.is_locked("app-shop")
+        change = server.update("shop", Operation.UPDATE, state="running")
+        change["apps"][0]["holds"] = no_holds()
+        assert server.failures(change) == []
+        return ["backup"]
+
+    monkeypatch.setattr(tasks, "running", resume)
+    assert server.failures(drain) == ["shop was resumed while this drain waited, and is not drained."]
