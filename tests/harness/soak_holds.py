@@ -13,7 +13,7 @@ def drain(site: Site, random: Random) -> None:
     """Nothing runs from its return until `resume`, whatever happens in between. What was stopped stays so."""
     passed(site.start("control", queue_control_action="drain"))
     starts = _nothing_runs(site, "control drain exited 0")
-    config = site.config
+    config, tasks = site.config, site.tasks.entries()
     for what in random.sample(("reboot", "deploy", "change"), random.randint(1, 2)):
         if what == "reboot":
             site.server.reboot(timeout=PATIENCE)
@@ -26,6 +26,8 @@ def drain(site: Site, random: Random) -> None:
         if _nothing_runs(site, f"a drain has met a {what}") != starts:
             raise Fault(f"a job has started since a drain, at a {what}")
     passed(site.start("status", config))
+    if site.tasks.entries() != tasks:
+        raise Fault("a task has started or ended since a drain")
     site.apply("control", config, queue_control_action="resume")
     site.recover()
 

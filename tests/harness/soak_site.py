@@ -19,6 +19,7 @@ from harness.server import Server
 from harness.soak_jobs import Jobs
 from harness.soak_probe import APP, STORAGE, Look, Probe
 from harness.soak_remains import Remains
+from harness.soak_tasks import SCHEDULE, Tasks
 
 QUEUES = ("busy", "calm")  # each has a program of its name
 SPARES = {"busy": 2, "calm": 0}  # one program is elastic
@@ -52,7 +53,7 @@ Illuminate\\Support\\Facades\\Queue::looping(function () {
 });
 Illuminate\\Support\\Facades\\Artisan::command('soak:daemon', fn () => sleep(86400));
 """
-FILES = {"routes/console.php": CRASH}
+FILES = {"routes/console.php": CRASH + SCHEDULE}
 
 
 class Fault(AssertionError):
@@ -77,6 +78,7 @@ class Site:
         self.server = server
         self.store = stores.install(server, store, APP)
         self.jobs = Jobs(RETRY_AFTER)
+        self.tasks = Tasks(server)
         self.figures: Counter[str] = Counter()
         self.stopped: set[str] = set()
         self.change_seconds = 0.0  # how long the last plain change took
@@ -141,7 +143,7 @@ class Site:
             each["max_processes"] = each["processes"] + SPARES[each["name"]]
         for queue in set(QUEUES) - self.stopped:
             self._ceilings[queue] = max(self._ceilings[queue], config[queue].processes + SPARES[queue])
-        app = {"name": APP, "path": f"/srv/{APP}/{path}", "workers": workers}
+        app = {"name": APP, "path": f"/srv/{APP}/{path}", "workers": workers, "scheduler": True}
         variables["queue_workers_apps"] = [{**app, "daemons": [{"name": "daemon", "command": "soak:daemon"}]}]
         variables["queue_workers_alert_url"] = self.receiver.url("alerts")
         self.figures["playbook runs"] += 1

@@ -7,14 +7,14 @@ from harness.server import Server
 from harness.soak_probe import STORAGE
 
 LEDGER = f"{STORAGE}/tasks"
-SCHEDULE = f"""<?php
+SCHEDULE = f"""
+$schedule = app(Illuminate\\Console\\Scheduling\\Schedule::class);
 $note = fn ($word) => fn () => file_put_contents('{LEDGER}', "$word " . microtime(true) . "\\n", FILE_APPEND) > 0;
 $tell = fn ($word) => "echo $word \\$(date +%s.%N) >> {LEDGER}";
 $schedule->call($note('minute'))->name('minute');
 $schedule->exec("({{$tell('start')}}; sleep 12 && {{$tell('end')}})")->withoutOverlapping()->runInBackground();
 $schedule->call($note('beat'))->name('beat')->everyTenSeconds();
 """
-FILES = {"routes/schedule.php": SCHEDULE}
 BEATS = 6
 TICK_TAKES = 10
 
@@ -31,9 +31,6 @@ class Tasks:
     def excuse(self, since: float, until: float) -> None:
         """A tick need not work in this time: the store is away, the release is broken, or the host is drained."""
         self.excused |= set(range(int(since - TICK_TAKES) // 60 + 1, int(until) // 60 + 1))
-
-    def is_running(self) -> bool:
-        return [word for word, _ in self.entries() if word in ("start", "end")][-1:] == ["start"]
 
     def faults(self, since: float, until: float) -> list[str]:
         entries = self.entries()

@@ -7,7 +7,7 @@ from harness.gate import Gate
 
 CONF = "/etc/supervisor/conf.d/shop-worker.conf"
 WORKER = "shop-worker:shop-worker_00"
-FILES = "cat /etc/supervisor/conf.d/* /etc/cron.d/queue-workers-* /var/lib/queue-workers/apps/*"
+FILES = "cat /etc/supervisor/conf.d/* /etc/queue-workers/*.commands /var/lib/queue-workers/apps/*"
 
 
 def shop(variables, **keys):
@@ -48,7 +48,7 @@ def test_a_rename_is_refused_or_clean(server, variables):
     run = server.start_play("site.yml", renamed)
     wait_for(lambda: "is finishing its job" in run.output, 60)
     assert server.ledger("shop").events(behind) == []
-    assert server.sh("cd /etc/cron.d; echo queue-*").stdout.split() == ["queue-workers-store"]
+    assert server.sh("cd /etc/queue-workers; echo *.commands").stdout.split() == ["store.commands"]
     gate.open()
     run.wait().ok()
     assert gate.events() == server.wait_for_jobs("shop", [behind]).events(behind) == ["start", "end"]

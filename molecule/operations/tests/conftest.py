@@ -26,7 +26,7 @@ class Status:
 
 @pytest.fixture(scope="session", autouse=True)
 def full_log(server):
-    """Gives cron something to rotate while the other tests run."""
+    """Gives the scheduler something to rotate while the other tests run."""
     server.sh("seq 1000 >> /var/log/queue-workers/shop/shop.scheduler.log")
 
 

@@ -13,6 +13,7 @@ import pytest
 from harness import Server, wait_for
 from harness.apps import Apps, worker
 from harness.container import docker
+from harness.paths import HOST
 from harness.receiver import Receiver
 from harness.release import old_collection
 
@@ -44,7 +45,8 @@ HELD = "php gate.php held"
 
 
 def files(schedule):
-    return {"routes/schedule.php": schedule, "gate.php": GATE, "check.sh": "test -e storage/mended || exit 3"}
+    routes = {"routes/schedule.php": schedule, "routes/console.php": (HOST / "app/routes/console.php").read_text()}
+    return routes | {"gate.php": GATE, "check.sh": "test -e storage/mended || exit 3"}
 
 
 def shop_on(server, schedule, **settings):

@@ -45,8 +45,8 @@ echo 'raise ImportError("ImpImporter")' > "$site/supervisor.py"
 def variables(tries=3, **more):
     worker = {"processes": 1, "queue": QUEUES, "sleep": 0.2, "tries": tries}
     app = {"name": "shop", "path": "/srv/shop/current", "workers": [worker], "environment": {"TOKEN": SECRET}}
-    cron = {"scheduler": True, "monitor": True, "max_queue_size": 50, "log_max_size": "1KB"}
-    return {"queue_workers_apps": [app | cron | more], "ansible_python_interpreter": "/opt/other/bin/python3"}
+    tasks = {"scheduler": True, "monitor": True, "max_queue_size": 50, "log_max_size": "1KB"}
+    return {"queue_workers_apps": [app | tasks | more], "ansible_python_interpreter": "/opt/other/bin/python3"}
 
 
 @pytest.fixture(scope="module")
@@ -138,10 +138,10 @@ def test_needrestart_restarts_supervisor_and_the_store_under_a_job(likeness):
     wait_for(lambda: not likeness.sh("valkey-cli --scan --pattern '*:reserved'").stdout.strip(), 30, "no reserved job")
 
 
-def test_cron_runs_every_line_and_rotates_the_log(likeness):
+def test_the_scheduler_runs_every_command_and_rotates_the_log(likeness):
     wait_for(lambda: likeness.exists(f"{LOG}.0"), 90, "the rotation")
     expected = ["scheduled commands", *QUEUES]
-    wait_for(lambda: all(text in likeness.sh(f"cat {LOG}*").stdout for text in expected), 90, "each of cron's lines")
+    wait_for(lambda: all(text in likeness.sh(f"cat {LOG}*").stdout for text in expected), 90, "each command")
     assert likeness.sh(f"stat -c %U:%a {LOG} {LOG}.0").stdout.split() == ["shop:640"] * 2
 
 

@@ -111,6 +111,5 @@ def test_nothing_of_format_1_is_left_once_every_app_is_taken_over(server):
     assert "guard-off" not in server.play("stoker.laravel.status", settings(tries=3)).ok().output
     old = ["/etc/cron.d/queue-workers_metrics", "/usr/local/lib/queue-workers/metrics/blog"]
     assert not any(map(server.exists, [*old, "/usr/local/lib/queue-workers/queue_workers/server/exporter.py"]))
-    assert sorted(server.sh("ls /etc/cron.d | grep queue-workers").stdout.split()) == [
-        f"queue-workers-{app}" for app in ("api", "blog", "shop")
-    ]
+    assert "queue-workers" not in server.sh("ls /etc/cron.d").stdout
+    assert server.sh("cd /etc/queue-workers; echo *.commands").stdout == "api.commands blog.commands shop.commands\n"

@@ -56,6 +56,7 @@ class Say(TextEnum):
     START = "start"  # key, name, time, release. A tick has its TickKind as key, and its minute as time.
     EXIT = "exit"  # status, exception, message
     ABSENT = "absent"  # nothing ran after all
+    JOINED = "joined"  # the guard has the tick in hand, and will tell of each task's turn
     TASK = "task"  # one of the schedule: key, name, due; time, if it was due in a minute that had no tick
     LOADED = "loaded"  # those were all
     REACHED = "reached"  # key: it is this task's turn
@@ -93,6 +94,11 @@ class Run(NamedTuple):
 
     def said(self, what: Say) -> list[Line]:
         return [line for line in self.lines if line["say"] == what]
+
+    @property
+    def ran_nothing(self) -> bool:
+        """Of a tick that is over: it certainly failed before any task had its turn."""
+        return bool(self.said(Say.JOINED)) and not (self.said(Say.REACHED) or self.said(Say.DONE))
 
     @property
     def is_over(self) -> bool:

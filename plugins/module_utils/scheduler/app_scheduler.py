@@ -20,7 +20,7 @@ from ..model.timetable import SET_BACK, Timetable, excuse
 from . import starting
 from .bookkeeper import Bookkeeper
 
-SWEEP_EVERY = 30
+SWEEP_EVERY, RETRY_AFTER = 30, 5
 MACHINE = "/sys/class/dmi/id/product_uuid"  # tells two copies of one disk apart
 
 
@@ -31,6 +31,7 @@ class AppScheduler:
         self.saved: Timetable | None = None
         self.processes: list[subprocess.Popen[bytes]] = []
         self.swept = -math.inf
+        self.retry_at: float | None = None
         if not saved_state.is_of_this_boot(self.name, Topic.TIMETABLE):
             timetable["heard"], timetable["sweep"] = time.time(), bool(timetable["tasks"])
             for task in timetable["tasks"].values():
@@ -69,6 +70,10 @@ class AppScheduler:
         self.processes = [process for process in self.processes if process.poll() is None]
         for tick in self.books.look(self.own_keys):
             self._follow_up(tick)
+        if self.retry_at and time.time() >= self.retry_at:
+            if minute_of(self.retry_at) == minute_of(time.time()):
+                self._tick(TickKind.MINUTE, minute_of(self.retry_at), {})
+            self.retry_at = None
         is_needed = self.timetable["sweep"] and SCHEDULE_RUN in self.commands and self.manifest["app"]["guard"]
         if is_needed and time.monotonic() - self.swept > SWEEP_EVERY:
             self.swept, self.timetable["sweep"] = time.monotonic(), False
@@ -84,6 +89,12 @@ class AppScheduler:
         kind, minute = tick.lines[0]["key"], minute_of(time.time())
         if kind == TickKind.SWEEP and not (tick.said(Say.LOADED) or tick.said(Say.ABSENT)):
             self.timetable["sweep"] |= not self.timetable["is_plain"]  # its store may be away
+        if (
+            kind == TickKind.MINUTE
+            and tick.ran_nothing
+            and tick.lines[0]["time"] == minute_of(time.time() + RETRY_AFTER)
+        ):
+            self.retry_at = time.time() + RETRY_AFTER  # as at a boot, when the cache may come a moment later
         repeats = {line["key"]: {"time": line["time"], "started": line["started"]} for line in tick.said(Say.REPEAT)}
         if repeats and tick.lines[0]["time"] == minute:
             self._tick(TickKind.REPEATS, minute, repeats)

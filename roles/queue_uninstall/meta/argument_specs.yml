@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Drain apps and remove all that the collection wrote for them
     description:
-      - Lets running jobs finish, then removes the programs, cron lines, metrics and state of the apps. Needs root.
+      - Lets running jobs finish, then removes the programs, schedules, metrics and state of the apps. Needs root.
       - With the last app go the launcher, the guard, the watchdog and the systemd units.
       - Supervisor, other programs and the apps' users stay. C(queue_workers_only) narrows the run to some apps.
     options:

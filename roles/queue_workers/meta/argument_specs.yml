@@ -43,7 +43,7 @@ argument_specs:
             type: str
             default: php
           state:
-            description: C(absent) drains and removes the app's programs and cron lines. Its user and logs stay.
+            description: C(absent) drains and removes the app's programs and schedule. Its user and logs stay.
             type: str
             choices: [present, absent]
             default: present

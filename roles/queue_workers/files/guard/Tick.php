@@ -72,6 +72,7 @@ final class Tick
         if (! $isKnown || ! Objects::canExtend(Event::class, ['buildCommand' => null])) {
             return $this->request['kind'] === 'minute' ? app()->call($handle) : 0;
         }
+        $this->record->say('joined');
         foreach (['TaskMutex', 'BackgroundTask', 'DueTasks'] as $class) {
             require __DIR__ . "/$class.php";
         }

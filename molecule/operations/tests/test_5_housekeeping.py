@@ -1,13 +1,15 @@
-"""What cron runs each minute. These come last, so that the minutes have already passed."""
+"""What the scheduler runs each minute. These come last, so that the minutes have already passed."""
 
-import re
+import json
 
 METRICS = "/var/lib/prometheus/node-exporter"
 TWO_RUNS = 150
 
 
 def commands(server, app):
-    return re.findall(r"^(.*) \w+ /bin/sh \S+ (.*)$", server.read(f"/etc/cron.d/queue-workers-{app}"), re.M)
+    return [
+        tuple(json.loads(line).values()) for line in server.read(f"/etc/queue-workers/{app}.commands").splitlines()[1:]
+    ]
 
 
 def test_the_scheduler_fires_again_while_it_still_runs(server):
@@ -17,9 +19,9 @@ def test_the_scheduler_fires_again_while_it_still_runs(server):
 
 def test_housekeeping_leaves_out_what_the_app_schedules(server):
     assert commands(server, "api") == [
-        ("* * * * *", "schedule:run"),
-        ("*/5 * * * *", "horizon:snapshot"),
-        ("17 3 * * *", "queue:prune-failed --hours=72"),
+        ("schedule:run", [], 1, 0),
+        ("horizon:snapshot", [], 5, 0),
+        ("queue:prune-failed", ["--hours=72"], 1440, 197),
     ]
 
 
@@ -30,7 +32,7 @@ def test_the_monitor_runs_and_its_log_is_rotated(server):
     assert server.sh(f"stat -c '%U %a' {log} {log}.0").stdout == "shop 640\n" * 2
 
 
-def test_a_deleted_log_does_not_stop_cron_commands(server):
+def test_a_deleted_log_does_not_stop_commands(server):
     server.sh("rm /var/log/queue-workers/api/api.scheduler.log")
     server.sh("dash /etc/queue-workers/api.sh ledger:mark unlogged", user="api")
     assert server.ledger("api").events("unlogged") == ["start", "end"]
@@ -49,7 +51,7 @@ def test_what_is_switched_off_is_removed_and_other_apps_keep_theirs(server, vari
     shop, *others = variables["queue_workers_apps"]
     server.play("site.yml", {"queue_workers_apps": [{**shop, "monitor": False}]}).ok()
     assert server.sh(f"ls {METRICS}").stdout.split() == ["queue-workers-api.prom", "queue-workers-later.prom"]
-    assert server.sh("cd /etc/cron.d; echo queue-*").stdout.split() == ["queue-workers-api"]
+    assert server.sh("cd /etc/queue-workers; echo *.commands").stdout.split() == ["api.commands"]
     assert not server.exists("/etc/queue-workers/shop.sh")
 
     server.play("site.yml", {"queue_workers_apps": others}).ok()
