@@ -246,7 +246,8 @@ class Site:
         self.figures["harms that were told"] += 1
 
     def _open_alerts(self) -> list[str]:
-        return list(takewhile(lambda text: "RESOLVED on" not in text, reversed(self.receiver.texts("alerts"))))
+        alerts = [text for text in self.receiver.texts("alerts") if "NOTICE on" not in text]
+        return list(takewhile(lambda text: "RESOLVED on" not in text, reversed(alerts)))
 
     def wait_until(self, wrong: Callable[[Look], str]) -> Look:
         """Keep looking, and so checking, until `wrong` has nothing to say."""

@@ -7,11 +7,14 @@ import os
 import pwd
 import subprocess
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..model import paths
-from ..model.boot import ClosedFolder
-from ..model.survey import Account, LogFolder
 from .system import run
+
+if TYPE_CHECKING:  # loading these would take a tenth of the time of `queue-workers status`
+    from ..model.boot import ClosedFolder
+    from ..model.survey import Account, LogFolder
 
 LOG_MODE = 0o750
 READ, WRITE, ENTER = 4, 2, 1

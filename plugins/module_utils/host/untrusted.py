@@ -6,9 +6,12 @@ import os
 import stat
 import subprocess
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..model import paths
-from ..model.survey import Account
+
+if TYPE_CHECKING:  # as in accounts.py
+    from ..model.survey import Account
 
 MOST_BYTES = 256 * 1024
 PATIENCE = 5

@@ -8,13 +8,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..model.activity import NOT_WANTED, ProcessState
+from ..model.attempt import TROUBLES
 from ..model.finding import block, finding_of
-from .fleet import STATES, process_notes, queue_row
+from .fleet import STATES, process_notes, queue_row, task_row
 from .table import duration, table
 
 APPS = ("APP", "HEALTH", "RELEASE", "WORKERS SEEN", "APP BOOTED")
 PROCESSES = ("PROCESS", "STATE", "PID", "CPU", "MEMORY", "UPTIME", "RELEASE", "JOB")
 QUEUES = ("APP", "QUEUE", "SIZE", "OLDEST", "FAILED", "NOTES")
+TASKS = ("APP", "TASK", "LAST RUN (UTC)", "RESULT", "NEXT DUE (UTC)")
 LEAST_LINES = 3  # of a part: its header, a row, and what is left out
 Row = Mapping[str, Any]
 
@@ -37,7 +39,7 @@ class Part(NamedTuple):
 
 def screen(apps: Sequence[Row], rows: int | None) -> list[str]:
     """Each app is an AppHealth with its evidence and CPU. With `rows` None, nothing is left out."""
-    parts = [part for part in (_apps(apps), _processes(apps), _queues(apps), _findings(apps)) if part.rows]
+    parts = [part for part in (each(apps) for each in (_apps, _processes, _queues, _tasks, _findings)) if part.rows]
     heights = [part.height for part in parts]
     rooms = shares(heights, sum(heights) if rows is None else rows - len(parts))  # the gaps, and the next prompt
     return [line for part, room in zip(parts, rooms, strict=True) for line in ["", *part.lines(room)]][1:]
@@ -88,6 +90,13 @@ def _queues(apps: Sequence[Row]) -> Part:
     every.sort(key=lambda each: (each[1]["size"] is not None, -(each[1]["oldest_seconds"] or 0)))
     kinds = ["empty" if queue["size"] == 0 else "with jobs" if queue["size"] else "unread" for _, queue in every]
     return Part(QUEUES, [[name, *queue_row(queue)] for name, queue in every], kinds)
+
+
+def _tasks(apps: Sequence[Row]) -> Part:
+    every = [(app["name"], task) for app in apps for task in app["tasks"]]
+    every.sort(key=lambda each: (each[1]["outcome"] not in TROUBLES, not each[1]["running"]))
+    kinds = [str(task["outcome"] or "not run yet") for _, task in every]
+    return Part(TASKS, [[name, *task_row(task)] for name, task in every], kinds)
 
 
 def _findings(apps: Sequence[Row]) -> Part:

@@ -27,9 +27,12 @@ def test_it_has_the_age_of_its_evidence_and_each_workers_numbers(app):
 def test_a_large_host_fits_and_shows_its_trouble(app, rows):
     large = app(100) | {"healthy": True}
     large["processes"][70]["state"], large["processes"][90]["jobs"] = "FATAL", [{"name": "Send", "seconds": 2}]
+    task = {"running": False, "last_run": 60, "exit_status": 0, "seconds": 1, "next_due": 120, "outcome": "succeeded"}
+    large["tasks"] = [task | {"name": f"report:{n}"} for n in range(40)]
+    large["tasks"][30] |= {"outcome": "failed", "exit_status": 3}
     apps = [large, *[app(1) | {"healthy": True}] * 30, app(1, state="STOPPED") | {"name": "blog"}]
     lines = screen(apps, rows)
     assert rows - 6 < len(lines) < rows
-    for wanted in ("blog  UNHEALTHY", "FATAL", "Send for 2s", "error: ", "RUNNING; --all shows them."):
+    for wanted in ("blog  UNHEALTHY", "FATAL", "Send for 2s", "failed, exit status 3", "error: ", "RUNNING; --all"):
         assert wanted in "\n".join(lines)
     assert sum("RUNNING" in line for line in screen(apps, None)) == 129
