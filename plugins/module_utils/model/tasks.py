@@ -98,7 +98,9 @@ class Run(NamedTuple):
     @property
     def ran_nothing(self) -> bool:
         """Of a tick that is over: it certainly failed before any task had its turn."""
-        return bool(self.said(Say.JOINED)) and not (self.said(Say.REACHED) or self.said(Say.DONE))
+        return bool(self.said(Say.JOINED) and self.said(Say.EXIT)) and not (
+            self.said(Say.REACHED) or self.said(Say.DONE)
+        )
 
     @property
     def is_over(self) -> bool:
