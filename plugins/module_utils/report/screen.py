@@ -25,6 +25,7 @@ class Part(NamedTuple):
     header: Sequence[str]  # none: the rows are lines
     rows: list[Sequence[object]]
     kinds: list[str]  # what each row counts as when it is left out
+    weight: int = 1
 
     def lines(self, room: int) -> list[str]:
         kept = len(self.rows) if self.height <= room else room - 1 - bool(self.header)
@@ -40,16 +41,17 @@ class Part(NamedTuple):
 def screen(apps: Sequence[Row], rows: int | None) -> list[str]:
     """Each app is an AppHealth with its evidence and CPU. With `rows` None, nothing is left out."""
     parts = [part for part in (each(apps) for each in (_apps, _processes, _queues, _tasks, _findings)) if part.rows]
-    heights = [part.height for part in parts]
-    rooms = shares(heights, sum(heights) if rows is None else rows - len(parts))  # the gaps, and the next prompt
+    # A gap follows each part, and the last is for the next prompt.
+    rooms = [part.height for part in parts] if rows is None else _shares(parts, rows - len(parts))
     return [line for part, room in zip(parts, rooms, strict=True) for line in ["", *part.lines(room)]][1:]
 
 
-def shares(heights: list[int], room: int) -> list[int]:
-    """The tallest parts give way."""
-    limits = range(min(max(heights, default=0), room), LEAST_LINES, -1)
-    most = next((each for each in limits if sum(min(each, height) for height in heights) <= room), LEAST_LINES)
-    return [min(most, height) for height in heights]
+def _shares(parts: list[Part], room: int) -> list[int]:
+    """Each line goes to the part that has least for its weight."""
+    rooms = [min(LEAST_LINES, part.height) for part in parts]
+    while sum(rooms) < room and (short := [index for index, part in enumerate(parts) if rooms[index] < part.height]):
+        rooms[min(short, key=lambda index: rooms[index] / parts[index].weight)] += 1
+    return rooms
 
 
 def _apps(apps: Sequence[Row]) -> Part:
@@ -76,7 +78,7 @@ def _processes(apps: Sequence[Row]) -> Part:
     ]
     spares = Counter(row["program"] for row in every if row["state"] == ProcessState.SPARE)
     rows += [[program, f"spares: {count}", *[None] * 5, ""] for program, count in spares.items()]
-    return Part(PROCESSES, rows, kinds + ["with spares"] * len(spares))
+    return Part(PROCESSES, rows, kinds + ["with spares"] * len(spares), weight=2)
 
 
 def _interest(row: Row) -> tuple[bool, bool, bool]:
@@ -101,7 +103,7 @@ def _tasks(apps: Sequence[Row]) -> Part:
 
 def _findings(apps: Sequence[Row]) -> Part:
     lines = block(dict.fromkeys(finding_of(each) for app in apps for each in app["findings"]))
-    return Part((), [[line] for line in lines], ["more lines"] * len(lines))
+    return Part((), [[line] for line in lines], ["more lines"] * len(lines), weight=2)
 
 
 def _folder(release: str | None) -> str | None:

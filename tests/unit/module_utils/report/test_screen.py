@@ -32,7 +32,7 @@ def test_a_large_host_fits_and_shows_its_trouble(app, rows):
     large["tasks"][30] |= {"outcome": "failed", "exit_status": 3}
     apps = [large, *[app(1) | {"healthy": True}] * 30, app(1, state="STOPPED") | {"name": "blog"}]
     lines = screen(apps, rows)
-    assert rows - 6 < len(lines) < rows
+    assert len(lines) == rows - 1
     for wanted in ("blog  UNHEALTHY", "FATAL", "Send for 2s", "failed, exit status 3", "error: ", "RUNNING; --all"):
         assert wanted in "\n".join(lines)
     assert sum("RUNNING" in line for line in screen(apps, None)) == 129
