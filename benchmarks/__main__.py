@@ -12,6 +12,7 @@ from benchmarks import overhead, promise
 from benchmarks.bursts import bursts
 from benchmarks.cases import CASES
 from benchmarks.command import command
+from benchmarks.following import following, watching
 from benchmarks.frozen import frozen_store
 from benchmarks.history import history
 from benchmarks.inspection import measure_inspection
@@ -30,7 +31,7 @@ def inspection() -> promise.Table:
 OTHERS = {"inspection": inspection, "wait": promise.wait, "outage": promise.outage, "faults": promise.faults}
 OTHERS |= {"bursts": bursts, "guard": overhead.guard, "watchdog": overhead.watchdog, "checks": overhead.checks}
 OTHERS |= {"large-status": overhead.large_status, "kill": kill, "history": history}
-OTHERS |= {"frozen-store": frozen_store}
+OTHERS |= {"following": following, "watching": watching, "frozen-store": frozen_store}
 OTHERS |= {f"command-{programs}": partial(command, programs) for programs in (3, 300)}
 
 

@@ -18,7 +18,7 @@ from ..model.activity import (
     live_records,
 )
 from ..model.lifecycle import SlotState
-from ..model.record import seconds_left
+from ..model.record import Record, seconds_left
 from .goal import Goal
 from .host import ProcessHost, Snapshot
 
@@ -129,12 +129,17 @@ class Verifier:
 
     def _evidence(self, activity: Activity, watch: Watch, now: float) -> Iterator[tuple[str, str | None]]:
         """The supervisor and the release of each worker that has shown that it works."""
-        for record in [*live_records(activity), *activity["ended"]]:
+        # A launcher that a deploy has spared may have had a worker in the old release.
+        ended = [each for each in activity["ended"] if self.goal.outdated is None or self._is_in_release(each)]
+        for record in [*live_records(activity), *ended]:
             if record["ready"]:
                 yield record["supervisor"], record["release"]
         for worker in activity["workers"]:
             if not is_guarded(worker) and self._has_lasted(worker, watch, now):
                 yield worker["supervisor"], worker["release"]
+
+    def _is_in_release(self, record: Record) -> bool:
+        return self.goal.release in (None, record["release"])
 
     def _has_lasted(self, worker: LiveWorker, watch: Watch, now: float) -> bool:
         if not worker["in_loop"]:

@@ -89,7 +89,7 @@ final class Guard
         self::enterRelease();
         $guard = self::$instance = new self();
         $guard->pid = getmypid();
-        $guard->release = new Release();
+        $guard->release = Release::ofThisProcess();
         $guard->record = new Record(Horizon::supervisorName());
         // If Supervisor has crashed nobody reads the output, and an echo must not end the job.
         ini_set('ignore_user_abort', '1');
@@ -254,7 +254,7 @@ final class Guard
             self::tell('terminate');
         }], Objects::get(app(), 'terminatingCallbacks')));
         Sqlite::lockEarly($config);
-        RestartSignal::filter($this->worker);
+        RestartSignal::filter($this->worker, $this->release);
         array_map([$this, 'doesNotKnow'], Protections::install());
 
         return true;

@@ -62,7 +62,7 @@ class Horizon
     // The master notices a deleted release even with no worker left. What a stop needs is loaded while that can be done.
     private static function watchRelease(): void
     {
-        $release = new Release();
+        $release = Release::ofThisProcess();
         app('events')->listen(\Laravel\Horizon\Events\MasterSupervisorLooped::class, function () use ($release): void {
             $release->isDeleted() && Release::endHorizon();
         });

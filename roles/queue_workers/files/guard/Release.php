@@ -8,8 +8,8 @@ final class Release
     /** @var string */
     private $folder;
 
-    /** @var string|false the artisan that the app's path leads to */
-    private $current;
+    /** @var string the app's, which leads to the current release */
+    private $path;
 
     /** @var int|false */
     private $inode;
@@ -17,24 +17,34 @@ final class Release
     /** @var bool */
     private $isDeleted = false;
 
-    public function __construct()
+    public function __construct(string $folder)
     {
-        $script = get_included_files()[0];
-        [$this->folder, $this->inode] = [dirname($script), @fileinode($script)];
-        $this->current = getenv('QUEUE_WORKERS_ARTISAN') ?: $script;
+        [$this->folder, $this->inode] = [$folder, @fileinode($folder)];
+        $this->path = getenv('QUEUE_WORKERS_PATH') ?: $folder;
+    }
+
+    public static function ofThisProcess(): self
+    {
+        return new self(dirname(get_included_files()[0]));
+    }
+
+    public function isCurrent(): bool
+    {
+        clearstatcache();
+
+        return @fileinode($this->path) === $this->inode;
     }
 
     // One look while it is the current release. Deleting takes a while, so otherwise any file that was loaded counts.
     public function isDeleted(): bool
     {
-        clearstatcache();
-        if ($this->isDeleted || @fileinode($this->current) === $this->inode) {
+        if ($this->isDeleted || $this->isCurrent()) {
             return $this->isDeleted;
         }
         $own = '~^' . preg_quote($this->folder, '~') . '/(?!storage/|bootstrap/cache/)~';
         foreach (preg_grep($own, get_included_files()) as $file) {
             if (! @file_exists($file)) {
-                @fwrite(STDERR, "queue-workers: leaving $this->folder, which has been deleted.\n");
+                @file_put_contents('php://stderr', "queue-workers: leaving $this->folder, which has been deleted.\n");
 
                 return $this->isDeleted = true;
             }

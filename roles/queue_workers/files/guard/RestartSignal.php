@@ -13,17 +13,20 @@ final class RestartSignal
     /** @var int */
     private $movedAt;
 
+    /** @var Release */
+    private $release;
+
     /** @var mixed[] the time of the last restart as the worker first saw it, and then that of the deploy's own */
     private $times = [];
 
-    public function __construct(int $movedAt)
+    public function __construct(int $movedAt, Release $release)
     {
-        $this->movedAt = $movedAt;
+        [$this->movedAt, $this->release] = [$movedAt, $release];
     }
 
-    public static function filter(Worker $worker): void
+    public static function filter(Worker $worker, Release $release): void
     {
-        $signal = new self((int) getenv('QUEUE_WORKERS_DEPLOYED'));
+        $signal = new self((int) getenv('QUEUE_WORKERS_DEPLOYED'), $release);
         if (time() - $signal->movedAt > Facts::HOOK_WITHIN || ! $cache = Objects::get($worker, 'cache')) {
             return;
         }
@@ -51,11 +54,11 @@ final class RestartSignal
     private function isOfDeploy($time): bool
     {
         $delay = (int) $time - $this->movedAt;
-        if ((int) $this->times[0] >= $this->movedAt || $delay < 0 || $delay > Facts::HOOK_WITHIN) {
+        $isFirst = (int) $this->times[0] < $this->movedAt && $delay >= 0;
+        if (! $isFirst || $delay > Facts::HOOK_WITHIN || ! $this->release->isCurrent()) {
             return false;
         }
-        clearstatcache();
-        $changed = max(@filectime(app()->environmentFilePath()) ?: 0, @filectime(app()->getCachedConfigPath()) ?: 0);
+        $changed = max(@filemtime(app()->environmentFilePath()) ?: 0, @filemtime(app()->getCachedConfigPath()) ?: 0);
 
         return $changed < ($_SERVER['REQUEST_TIME'] ?? 0);
     }

@@ -1,12 +1,14 @@
 """A rollout against a simulated host."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.module_utils.change.goal import Goal, unknown_expectation
 from plugins.module_utils.change.rollout import Phase, Rollout
-from readings import RELEASE
+from readings import RELEASE, record
 from simulated_host import NAME, SimulatedHost, spec
 
 ENOUGH_STEPS = 2000
@@ -181,3 +183,23 @@ def test_whatever_happens_there_is_no_worker_too_many_and_the_next_run_converges
     assert bool(run.failure) == bool(runs and last["broken"])
     if not run.failure:
         assert [each.spec for each in host.workers] == ([last] * last["processes"] if runs else [])
+
+
+@pytest.mark.parametrize(("kind", "outdated"), [("worker", 1), ("worker", 0), ("horizon", 0), ("daemon", 0)])
+def test_a_restart_into_a_deploy_replaces_only_what_is_outdated(kind, outdated):
+    host = running(spec(kind=kind))
+    before = [process["pid"] for process in host.look().groups[NAME]]
+    Run(host, restart=True, outdated=before[:outdated]).finish()
+    assert [process["pid"] for process in host.look().groups[NAME] if process["pid"] in before] == before[outdated:]
+
+
+def test_a_spared_launcher_is_not_blamed_for_its_worker_in_the_old_release():
+    host = running()
+    look, old = host.look, record(release="/srv/shop/releases/1")
+
+    def look_with_old_worker():
+        snapshot = look()
+        return replace(snapshot, activity=lambda process: snapshot.activity(process) | {"ended": [old]})
+
+    host.look = look_with_old_worker
+    assert Run(host, restart=True, outdated=[], release=RELEASE).finish().failure is None

@@ -17,6 +17,7 @@ LATE = {"queues": {"redis:default": {"size": 1, "oldest": 901}}}
 STRAY = {"other_queues": {"redis:x": {"connection": "redis", "name": "x", "size": 1, "oldest": 901}}}
 
 
+REFUSED = {"release": "/srv/shop/releases/2", "refusals": ["it is bad."], "start_in": None, "passed": None}
 KILLED_POLL = {"incidents": [incident("poll-killed", time=9990)]}
 
 
@@ -63,6 +64,10 @@ def retry_after(seconds):
         ({"found": {"boot": {}}}, {}, ["unknown not-inspected"]),
         ({"found": {"boot": {"error": "ParseError"}}}, {}, ["error boot-failed"]),
         ({}, {"release": "/srv/shop/releases/1"}, ["error old-release"]),
+        ({}, {"verdict": REFUSED}, ["error release-refused"]),
+        ({}, {"verdict": REFUSED | {"refusals": []}}, []),
+        ({}, {"verdict": REFUSED | {"release": "/srv/shop/releases/1"}}, []),
+        ({"boot": {"config_stale": True}}, {}, ["warning config-cache-stale"]),
         ({}, {"crashes": [20, 12, 5]}, ["error process-flapping"]),
         ({}, {"stale": ["shop-worker"]}, ["warning program-stale"]),
         ({"max_queue_size": 5}, {}, []),

@@ -1,0 +1,4 @@
+---
+scenario:
+  name: follow
+  test_sequence: [create, verify, destroy]

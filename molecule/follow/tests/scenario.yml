@@ -1,0 +1,3 @@
+---
+# Deploys that call nothing. The tests deploy their apps.
+systemd: true
