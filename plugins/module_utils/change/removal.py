@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..host import files, logs, packages, saved_state, services
+from ..host import boot_cache, files, logs, packages, saved_state, services
 from ..host.config import load
 from ..host.records import RecordFolder
 from ..host.supervisord import Supervisord
@@ -27,6 +27,7 @@ def remove_slots(programs: Iterable[str]) -> None:
 
 def remove_remains(app: str, with_logs_of: Manifest | None) -> None:
     RecordFolder(app).destroy()
+    boot_cache.remove(app)
     saved_state.remove(app)
     for suffix in ("", "-journal", ".damaged"):
         Path(paths.history_file(app) + suffix).unlink(missing_ok=True)
@@ -59,7 +60,8 @@ def uninstall() -> list[str]:
     Path(paths.FOLLOWER_TICK).unlink(missing_ok=True)
     for records in Path(paths.RECORDS).glob("*"):  # of an app whose first change was refused
         RecordFolder(records.name).destroy()
-    for folder in (paths.RECORDS, paths.SLOTS, paths.VERDICTS, paths.SAVED_STATE, paths.HISTORIES, paths.CODE):
+    state = (paths.SLOTS, paths.VERDICTS, paths.SAVED_STATE, paths.HISTORIES)
+    for folder in (paths.RECORDS, *state, paths.BOOT_CACHES, paths.CODE):
         shutil.rmtree(folder, ignore_errors=True)
     for folder in (paths.MANIFESTS, paths.STATE, paths.SCRIPTS, paths.LIB, paths.LOGS, os.path.dirname(paths.DROP_IN)):
         with contextlib.suppress(OSError):  # not empty

@@ -20,7 +20,7 @@ from ..model.app import App
 from ..model.errors import StokerError
 from ..model.program import Runner
 from ..model.survey import Account
-from . import accounts, space
+from . import accounts, boot_cache, space
 from .cores import Turn
 
 OUTPUT_LIMIT = 8 * 1024 * 1024
@@ -65,6 +65,7 @@ class Runtime:
     account: Account
     environment: dict[str, str]
     php_ini: dict[str, str] = field(default_factory=dict)
+    boot_cache: str | None = None
     spent: float = 0  # seconds for which its PHP has run, without the waits for a core
 
     def run(self, arguments: list[str], seconds: float, answers: IO[bytes] | None = None) -> str:
@@ -143,7 +144,8 @@ class Runtime:
     def inspect(self, script: str, request: dict[str, Any], seconds: float) -> dict[str, Any]:
         """Boot once, and again only to get past a class that ends PHP as it loads."""
         deadline = self.spent + seconds
-        request = {"patience": max(1, int(seconds / STORE_WAITS)), **request}
+        cached = {"boot_cache": self.boot_cache, "guard": paths.GUARD}
+        request = {"patience": max(1, int(seconds / STORE_WAITS)), **cached, **request}
         fatal: dict[str, str] = {}
         for _ in range(MOST_BOOTS):
             facts = self.ask(script, {**request, "skip": list(fatal)}, max(1, deadline - self.spent))
@@ -165,7 +167,8 @@ def runtime(
     if not who or who["uid"] == 0 or not php or not os.path.isfile(f"{release}/artisan"):
         return None
     environment = {**inherited, **Runner(php, who["home"]).environment(app, own or {})}
-    return Runtime([php], release, who, environment, app["php_ini"] if ini is None else ini)
+    cache = paths.boot_cache(app["name"]) if boot_cache.is_private(app["name"], who["uid"]) else None
+    return Runtime([php], release, who, environment, app["php_ini"] if ini is None else ini, cache)
 
 
 def release_at(path: str) -> str | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..model import paths
 from ..model.manifest import Manifest
 from ..model.program import Kind, ProgramSpec, groups_of
-from . import accounts, files, saved_state
+from . import accounts, boot_cache, files, saved_state
 from .records import RecordFolder
 
 RECORDS_MODE = 0o700
@@ -29,6 +29,7 @@ def prepare_app(manifest: Manifest) -> None:
         _folder(app["log_dir"], 0, who["gid"], accounts.LOG_MODE)
     if os.path.exists(paths.script_file(app["name"])) and not logs["writable_at"]:
         _file(paths.scheduler_log(app), who["uid"], who["gid"])
+    boot_cache.prepare(app["name"], who["uid"], who["gid"])
     records = RecordFolder(app["name"])
     records.mount()
     _folder(records.path, who["uid"], who["gid"], RECORDS_MODE)

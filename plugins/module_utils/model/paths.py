@@ -36,6 +36,7 @@ ADOPTED = f"{STATE}/adopted"
 RUNTIME_JOURNAL = f"{STATE}/runtime.unfinished"
 SAVED_STATE = f"{STATE}/watchdog"
 HISTORIES = f"{STATE}/history"
+BOOT_CACHES = "/var/cache/queue-workers"
 RUN = "/run/queue-workers"
 RECORDS = "/run/queue-workers-records"
 FOLLOWER_TICK = f"{RECORDS}/.follower"
@@ -101,6 +102,10 @@ def manifest_copy(app: str) -> str:
 def verdict_file(app: str) -> str:
     """What its launchers read."""
     return f"{VERDICTS}/{app}"
+
+
+def boot_cache(app: str) -> str:
+    return f"{BOOT_CACHES}/{app}"
 
 
 def history_file(app: str) -> str:

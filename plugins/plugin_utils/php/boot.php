@@ -118,6 +118,14 @@ register_shutdown_function(function () {
     exit; // Laravel's handler would come next, and write to the app's log.
 });
 
+// An inspection changes nothing, so it only reads the cache. A server may have no guard yet, or an older one.
+if (isset(stoker_request()['boot_cache'])) {
+    foreach (['Opcache', 'CompiledFiles', 'BootCache'] as $stoker_name) {
+        $stoker_cached = ($stoker_cached ?? true) && @include stoker_request()['guard']."/$stoker_name.php";
+    }
+    $stoker_cached && Stoker\Guard\BootCache::open(stoker_request()['boot_cache'], false);
+}
+
 isset(stoker_request()['boot_limit']) && pcntl_alarm(stoker_request()['boot_limit']);
 stoker_say(['missing_functions' => stoker_missing_functions()]);
 
@@ -147,6 +155,8 @@ try {
     }
     stoker_say(['outage' => stoker_cause($error)]);
 }
+
+class_exists(Stoker\Guard\BootCache::class, false) && Stoker\Guard\BootCache::close($stoker_booted);
 
 set_exception_handler(function ($error) {
     stoker_say(['error' => stoker_cause($error)]);

@@ -41,6 +41,7 @@ def runtime_files() -> list[File]:
         render.rendered("completion.bash.j2", paths.COMPLETION),
         render.rendered("guard.ini.j2", f"{paths.GUARD}/ini/guard.ini"),
         render.rendered("open-basedir.ini.j2", f"{paths.GUARD}/open-basedir/guard.ini"),
+        render.rendered("opcache.ini.j2", f"{paths.GUARD}/opcache/settings.ini"),
         render.rendered("State.php.j2", f"{paths.GUARD}/State.php"),
         render.rendered("Facts.php.j2", f"{paths.GUARD}/Facts.php"),
         render.rendered("Outcome.php.j2", f"{paths.GUARD}/Outcome.php"),

@@ -68,6 +68,7 @@ final class Tick
     public function handle(object $command)
     {
         [$schedule, $handle] = [app(Schedule::class), Closure::fromCallable([$command, 'handle'])];
+        BootCache::close();
         $isKnown = get_class($schedule) === Schedule::class && Objects::canExtend(Schedule::class, ['dueEvents' => 1]);
         if (! $isKnown || ! Objects::canExtend(Event::class, ['buildCommand' => null])) {
             return $this->request['kind'] === 'minute' ? app()->call($handle) : 0;

@@ -5,12 +5,14 @@
 
 namespace Illuminate\Queue {
     use Stoker\Guard\Attempt;
+    use Stoker\Guard\BootCache;
     use Stoker\Guard\Guard;
     use Stoker\Guard\Middleware;
 
     // Once, as the worker enters its loop.
     function pcntl_async_signals($enable)
     {
+        BootCache::close();
         Guard::tell('enterLoop', debug_backtrace());
 
         return \pcntl_async_signals($enable);
@@ -84,6 +86,7 @@ namespace Laravel\Horizon {
     // Once, as the master or a supervisor enters its loop.
     function pcntl_async_signals($enable)
     {
+        \Stoker\Guard\BootCache::close();
         \Stoker\Guard\Horizon::enterLoop();
 
         return \pcntl_async_signals($enable);

@@ -7,11 +7,14 @@
     $trial = getenv('QUEUE_WORKERS_TRIAL');
     try {
         // The classes that extend Laravel's are loaded once that has booted.
-        $classes = 'Facts Outcome Clock State Record Objects Proxy Signals Mark Transactions Sqlite Locks Middleware Failure Attempt Outage Databases
+        $classes = 'Facts Opcache CompiledFiles BootCache Outcome Clock State Record Objects Proxy Signals Mark Transactions Sqlite Locks Middleware Failure Attempt Outage Databases
             Protections BatchCallback Reservation DatabaseReservation RedisReservation EarlierAttempt History Ending Backlog Memory Release RestartSignal Guard Horizon';
         foreach (preg_split('/\s+/', $classes) as $name) {
             if (! (@include __DIR__."/$name.php") || ! class_exists("Stoker\\Guard\\$name", false)) {
                 throw new Error("$name.php is missing or empty");
+            }
+            if ($name === 'BootCache' && ! $trial) { // the rest of the guard comes from the cache too
+                Stoker\Guard\BootCache::open(Stoker\Guard\Facts::BOOT_CACHES.'/'.basename((string) getenv('QUEUE_WORKERS_RECORDS')));
             }
         }
         if (! (@include __DIR__.'/drivers.php') || ! @include __DIR__.'/hooks.php') {

@@ -5,10 +5,13 @@ namespace Laravel\Horizon\Console;
 use Closure;
 use Illuminate\Console\Command;
 use Laravel\Horizon\Child;
+use Laravel\Horizon\ListensForSignals;
 
 /** Stand-in. What a master and a supervisor share: once a second they act on signals and look after their children. */
 abstract class ParentCommand extends Command
 {
+    use ListensForSignals;
+
     /** @var Child[] */
     protected array $children = [];
 
@@ -28,7 +31,7 @@ abstract class ParentCommand extends Command
 
     protected function superviseUntilStopped(): int
     {
-        pcntl_async_signals(true);
+        $this->listenForSignals();
         pcntl_signal(SIGTERM, fn () => $this->stopping = true);
         pcntl_signal(SIGUSR2, fn () => $this->request = SIGUSR2);
         pcntl_signal(SIGCONT, fn () => $this->request = SIGCONT);

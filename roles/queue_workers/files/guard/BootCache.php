@@ -1,0 +1,129 @@
+<?php
+
+namespace Stoker\Guard;
+
+use Throwable;
+
+// An app's compiled PHP, for as long as a process boots. One boot fills it, alone, and lists each source in an index.
+// Another uses it only once it has read all those sources and found them the same, and writes nothing.
+final class BootCache
+{
+    private const PATIENCE = 1.0; // seconds for which a boot waits for the one that fills
+    private const SLOW_FILL = 5; // seconds after which nobody waits for that one
+    private const REFILL_AFTER = 10; // seconds, if a fill has left much out
+    private const MOSTLY = 0.8;
+    private const LEAST_FREE_BYTES = 256 << 20;
+
+    /** @var self|null */
+    private static $open;
+
+    /** @var string */
+    private $folder;
+
+    /** @var resource the index, which is also the lock */
+    private $index;
+
+    /** @var string */
+    private $key;
+
+    /** @var CompiledFiles|null while it fills */
+    private $filling;
+
+    /** @var int */
+    private $pid;
+
+    // At any doubt the app boots with no cache.
+    public static function open(string $folder, bool $mayFill = true): void
+    {
+        if (self::$open || ! Opcache::turnOn($folder)) {
+            return;
+        }
+        $cache = self::$open = new self();
+        [$cache->folder, $cache->pid] = [$folder, getmypid()];
+        $cache->key = md5(serialize([getcwd(), Opcache::compiler()]));
+        try {
+            $cache->index = @fopen("$folder/index", $mayFill ? 'c+e' : 're');
+            $isUsable = $cache->index && ($mayFill ? $cache->readOrFill() : $cache->read() !== null);
+        } catch (Throwable $error) {
+            $isUsable = false;
+        }
+        $isUsable ? register_shutdown_function([self::class, 'close'], false) : self::close();
+    }
+
+    // Jobs and tasks load their code as they would with no cache.
+    public static function close(bool $hasBooted = true): void
+    {
+        [$cache, self::$open] = [self::$open, null];
+        if (! $cache) {
+            return;
+        }
+        Opcache::turnOff();
+        if ($cache->index && $cache->pid === getmypid()) {
+            try {
+                $cache->filling && $cache->writeIndex($hasBooted);
+            } catch (Throwable $error) {
+                // With no index, the next boot starts afresh.
+            }
+            flock($cache->index, LOCK_UN);
+        }
+    }
+
+    private function readOrFill(): bool
+    {
+        for ($waited = 0; $waited < self::PATIENCE; $waited += 0.02) {
+            $index = $this->read();
+            if ($index && ($index['complete'] || $this->age() < self::REFILL_AFTER)) {
+                return true;
+            }
+            if (flock($this->index, LOCK_EX | LOCK_NB)) {
+                return $this->fill();
+            }
+            if ($index || $this->age() > self::SLOW_FILL) {
+                break;
+            }
+            usleep(20000);
+        }
+
+        return $this->read() !== null;
+    }
+
+    /** @return array<string, mixed>|null the index if all of it holds, and then this process shares the lock */
+    private function read(): ?array
+    {
+        $isLocked = flock($this->index, LOCK_SH | LOCK_NB) && rewind($this->index);
+        $index = $isLocked ? json_decode((string) stream_get_contents($this->index), true) : null;
+        $holds = ($index['key'] ?? null) === $this->key;
+        foreach ($holds ? $index['stamps'] : [] as $source => $stamp) {
+            $holds = $holds && CompiledFiles::stamp($source) === $stamp;
+        }
+        $holds || flock($this->index, LOCK_UN);
+
+        return $holds ? $index : null;
+    }
+
+    private function fill(): bool
+    {
+        $files = new CompiledFiles($this->folder);
+        $isEmpty = ftruncate($this->index, 0) && $files->clear();
+        if (! $isEmpty || disk_free_space($this->folder) < self::LEAST_FREE_BYTES) {
+            return false;
+        }
+        $this->filling = $files;
+        Opcache::allowWrites();
+
+        return true;
+    }
+
+    private function writeIndex(bool $hasBooted): void
+    {
+        $stamps = $this->filling->keepUnchanged();
+        $isComplete = $hasBooted && count($stamps) >= self::MOSTLY * count(get_included_files());
+        $index = ['key' => $this->key, 'complete' => $isComplete, 'stamps' => $stamps];
+        rewind($this->index) && @fwrite($this->index, (string) json_encode($index, JSON_UNESCAPED_SLASHES));
+    }
+
+    private function age(): int
+    {
+        return abs(time() - fstat($this->index)['mtime']);
+    }
+}
