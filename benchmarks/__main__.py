@@ -18,6 +18,7 @@ from benchmarks.history import history
 from benchmarks.inspection import measure_inspection
 from benchmarks.kill import kill
 from benchmarks.measure import HEADER, measure
+from benchmarks.scheduler import scheduler
 from harness import images
 
 QUICK = ["site-3", "site-30"]
@@ -30,7 +31,7 @@ def inspection() -> promise.Table:
 
 OTHERS = {"inspection": inspection, "wait": promise.wait, "outage": promise.outage, "faults": promise.faults}
 OTHERS |= {"bursts": bursts, "guard": overhead.guard, "watchdog": overhead.watchdog, "checks": overhead.checks}
-OTHERS |= {"large-status": overhead.large_status, "kill": kill, "history": history}
+OTHERS |= {"large-status": overhead.large_status, "kill": kill, "history": history, "scheduler": scheduler}
 OTHERS |= {"following": following, "watching": watching, "frozen-store": frozen_store}
 OTHERS |= {f"command-{programs}": partial(command, programs) for programs in (3, 300)}
 

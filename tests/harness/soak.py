@@ -12,6 +12,7 @@ from harness import soak_command, soak_follow, soak_holds  # noqa: F401 - they a
 from harness.server import Server
 from harness.soak_site import KINDS, Fault, Site
 from harness.soak_steps import ORDINARY, STEPS, Skipped
+from harness.soak_tasks import EXCUSES
 from harness.stores import STORES
 
 STATUS_SHARE = 0.1  # of the steps, after which status is asked too
@@ -31,7 +32,7 @@ def soak(server: Server, store: str, seed: int, names: Sequence[str], kinds: Seq
         site.change_seconds = site.apply("site").seconds
         if not site.status():
             raise Fault("status calls a newly provisioned server unhealthy")
-        started = time.monotonic()
+        started, since = time.monotonic(), time.time()
         for name in names:
             taken.append(name)
             _take(site, name, len(taken), Random(f"{seed}:{len(taken)}"))
@@ -40,6 +41,9 @@ def soak(server: Server, store: str, seed: int, names: Sequence[str], kinds: Seq
         site.apply("control", queue_control_action="start")
         site.drain()
         site.check_remains()
+        if faults := site.tasks.faults(since, time.time()):
+            raise Fault("\n".join(faults))
+        site.figures["minutes of the scheduler"] = len(site.tasks.minutes())
         site.figures["alerts"] = len(alerts := site.receiver.texts("alerts"))
         if alerts and ORDINARY.issuperset(names):
             raise Fault(f"ordinary steps caused an alert:\n{alerts[0]}")
@@ -52,7 +56,7 @@ def soak(server: Server, store: str, seed: int, names: Sequence[str], kinds: Seq
 
 
 def _take(site: Site, name: str, number: int, random: Random) -> None:
-    started = time.monotonic()
+    started, since = time.monotonic(), time.time()
     ask_status = random.random() < STATUS_SHARE
     try:
         STEPS[name].action(site, random)
@@ -60,6 +64,8 @@ def _take(site: Site, name: str, number: int, random: Random) -> None:
     except Skipped:
         outcome = "steps skipped"
     site.figures[outcome] += 1
+    if name in EXCUSES:
+        site.tasks.excuse(since, time.time())
     site.check_progress(site.confirm(f"{name} is over"))
     if ask_status:
         site.status()

@@ -63,6 +63,7 @@ def old(tmp_path_factory):
         apps = shop_on(server, COMMON, php_ini={"open_basedir": "/srv:/usr/share/php:/tmp:/dev/null:/usr/bin"})
         server.sh("touch /srv/shop/shared/storage/open")
         server.play(old_collection("06668b5", tmp_path_factory.mktemp("old")) / "site.yml", apps.variables).ok()
+        server.sh("sed -i /pam_loginuid/d /etc/pam.d/cron")  # which this container may not use
         yield apps
 
 
@@ -114,7 +115,7 @@ def test_a_failing_task_is_named_with_no_secret(site):
     found = site.findings()["shop"]
     assert "the task sh check.sh ******** failed with exit status 3" in found["task-failed"]
     assert "closure at routes/schedule.php:13 failed with LogicException: No ********" in found["task-failed"]
-    assert found["task-failed"].count("the task") == 2
+    assert found["task-failed"].count("That work was not done") == 2
     assert "task-missed" not in found
     told = site.play("status").output + site.play("jobs", queue_jobs_queue="schedule").ok().output
     assert all(each in told for each in ("NEXT DUE", "no such day", "ledger:mark command", "queue:monitor"))

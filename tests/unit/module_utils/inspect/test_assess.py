@@ -182,7 +182,7 @@ def test_cron_counts_only_for_an_app_that_needs_it(resolved, seen):
     shop = resolved(scheduler=True)
     host = seen(shop)
     host["files"][paths.cron_file("shop")] = {"ours": True, "app": "shop", "text": ""}
-    assert [finding["what"] for finding in assess(host, shop)["findings"]] == ["the cron service is not running."]
+    assert [finding["id"] for finding in assess(host, shop)["findings"]] == ["service-down", "scheduler-unwatched"]
 
 
 def test_spares_are_not_counted_as_workers(resolved, seen):
