@@ -95,7 +95,8 @@ def site(apps, server):
     server.sh("echo >> /srv/down/current/app/Jobs/LedgerJob.php")
     server.write("/srv/broken/current/app/Half.php", "<?php class Half { function", user="broken")
     server.sh("for app in cached edited; do echo GREETING=hello >> /srv/$app/shared/.env; done")
-    return Site(apps)
+    yield Site(apps)
+    del apps.apps["new"]  # which a part of the tests leaves undeployed
 
 
 def test_a_moved_link_is_followed_between_jobs_and_only_a_second_restart_restarts_again(site, apps):

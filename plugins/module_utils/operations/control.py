@@ -13,7 +13,6 @@ from ..model import paths
 from ..model.change import ALWAYS_AWAITED, AppChange, Operation, Outcome, RunState, Verb, changed_specs
 from ..model.errors import StokerError
 from ..model.file import File
-from ..model.following import Caller
 from ..model.holds import held_since, holds_of, is_drain_latest
 from ..model.manifest import Manifest
 from ..model.program import OPERATORS_STATES, DesiredState, Kind, ProgramSpec, ProgramUpdate
@@ -92,8 +91,7 @@ def _app_change(verb: Verb, resolved: ResolvedApp, found: Installed, target: Tar
     drained = _drained(verb, before, found.chosen[name], target.get("keep_drain", False), now)
     change["updates"] = _updates(verb, resolved, found, drained)
     if verb == Verb.DEPLOY and found.chosen[name] is None and resolved.app["follow_deploys"]:
-        caller = Caller.FOLLOWER if target.get("follower") else Caller.HOOK
-        change = deploys.narrowed(change, resolved.app, found.survey, caller)
+        change = deploys.narrowed(change, resolved.app, found.survey, target.get("follower"))
     updates = change["updates"]
     states = {key: updates.get(key, {}).get("state", spec["state"]) for key, spec in before["programs"].items()}
     change["holds"] = {**holds_of(before), "drained": drained, "held_since": held_since(before, states, now)}

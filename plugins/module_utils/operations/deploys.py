@@ -11,13 +11,17 @@ from ..model import paths
 from ..model.activity import Process, ProcessState
 from ..model.app import App
 from ..model.change import AppChange
+from ..model.errors import StokerError
 from ..model.following import Caller, Version, after_pass, awaits_hook, is_outdated, is_same
 from ..model.program import DesiredState
 from ..model.survey import Survey
 
 
-def narrowed(change: AppChange, app: App, survey: Survey, caller: Caller) -> AppChange:
-    """The release has passed validation."""
+def narrowed(change: AppChange, app: App, survey: Survey, followed: str | None) -> AppChange:
+    """The release has passed validation. `followed`: the one that the follower means; None: a hook asks."""
+    if followed not in (None, change["release"]):
+        raise StokerError("The link has moved on.")
+    caller = Caller.FOLLOWER if followed else Caller.HOOK
     verdict, version = verdicts.load(app), versions.read(cast(str, change["release"]))
     if (known := verdict["passed"]) and is_same(known, version):
         version = known  # a folder may have got a later date since

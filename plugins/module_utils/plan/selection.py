@@ -23,7 +23,7 @@ class Target(TypedDict, total=False):
     elsewhere: list[str]  # names in `only` that are no mistake if this host lacks them
     keep_drain: bool  # a resume ends only pauses
     alone: bool  # look at no unit or crontab, and so boot as nobody but the app's user
-    follower: bool  # the watchdog asks, and no hook or operator
+    follower: str  # the watchdog asks, and no hook or operator, and it is about this release
     strict: bool
     inspect: bool  # false: boot no app
     time_limit: int  # for a boot; by default as the apps were provisioned

@@ -35,8 +35,8 @@ class Overtaken(Exception):
 class Follow:
     def __init__(self, manifest: Manifest) -> None:
         self.manifest, self.app = manifest, manifest["app"]
-        self.target: Target = {"apps": [self.app["name"]], "named": True, "follower": True}
         self.release, self.verdict = os.path.realpath(self.app["path"]), verdicts.load(self.app)
+        self.target: Target = {"apps": [self.app["name"]], "named": True, "follower": self.release}
 
     def run(self, due: Due) -> None:
         if not release_at(self.release):

@@ -254,6 +254,7 @@ final class Guard
             self::tell('terminate');
         }], Objects::get(app(), 'terminatingCallbacks')));
         Sqlite::lockEarly($config);
+        Release::loadJobClasses();
         RestartSignal::filter($this->worker, $this->release);
         array_map([$this, 'doesNotKnow'], Protections::install());
 

@@ -53,6 +53,14 @@ final class Release
         return false;
     }
 
+    // A poll may outlast the release, and must still be able to hand over the job that it has reserved.
+    public static function loadJobClasses(): void
+    {
+        foreach (['DatabaseJob', 'DatabaseJobRecord', 'RedisJob'] as $name) {
+            class_exists("Illuminate\\Queue\\Jobs\\$name");
+        }
+    }
+
     // Horizon would start each new worker in the same folder, so all of it has to leave.
     public static function endHorizon(): void
     {
