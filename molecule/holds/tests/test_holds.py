@@ -10,12 +10,13 @@ from harness.gate import Gate
 from harness.receiver import Receiver
 
 MANIFEST = "/var/lib/queue-workers/apps/shop.json"
-DAEMON = "<?php Illuminate\\Support\\Facades\\Artisan::command('listen', fn () => sleep(86400));"
+CONSOLE = """<?php Illuminate\\Support\\Facades\\Artisan::command('listen', fn () => sleep(86400));
+app(Illuminate\\Console\\Scheduling\\Schedule::class)->exec('sh task.sh')->withoutOverlapping()->runInBackground();
+"""
 TASK = "until test -e storage/open; do sleep 1; done"
-SCHEDULE = "<?php $schedule->exec('sh task.sh')->withoutOverlapping()->runInBackground();"
-FILES = {"routes/console.php": DAEMON, "routes/schedule.php": SCHEDULE, "task.sh": TASK}
+FILES = {"routes/console.php": CONSOLE, "task.sh": TASK}
 IMPORTS = "from queue_workers.operations import announce, control, scale, silence, status; import json"
-PATIENCE = 300
+PATIENCE = 240
 
 
 class Shop:
@@ -24,7 +25,7 @@ class Shop:
     def __init__(self, server):
         self.server, self.receiver = server, Receiver(server).start()
         self.workers = [{"name": "worker", "processes": 2}, {"name": "mail", "queue": "mail", "processes": 1}]
-        self.deploy(env={"QUEUE_CONNECTION": "redis"})
+        self.deploy(env={"QUEUE_CONNECTION": "redis", "REDIS_QUEUE_RETRY_AFTER": 600})
         self.play("site").ok()
 
     def deploy(self, **more):
@@ -133,7 +134,7 @@ def test_a_fault_that_outlasts_a_silence_is_told_at_its_end(server, shop):
 def test_a_drain_waits_for_the_job_and_the_task_though_its_playbook_is_killed(server, shop):
     shop.control("stop", "shop-mail")
     server.wait_for(lambda: server.sh("pgrep -fx 'sh task.sh'", check=False).stdout, PATIENCE)
-    gate = Gate(server, "shop", timeout=80)
+    gate = Gate(server, "shop", timeout=500)
     run = server.start_play("stoker.laravel.control", shop.variables | {"queue_control_action": "drain"})
     server.wait_for(lambda: "is finishing its job (App\\Jobs\\LedgerJob" in run.output, PATIENCE)
     assert shop.manifest()["drained"]
