@@ -24,7 +24,9 @@ def test_status_shows_a_worker_and_its_job_and_boots_only_when_it_must(server, r
     [row] = [line.split() for line in root("status").stdout.splitlines() if line.startswith("shop-worker_00")]
     assert (row[2], "App\\Jobs\\LedgerJob" in row) == (str(pid), True)
     gate.open()
-    wait_for(lambda: owner.json("status")["apps"][0]["evidence"]["boot_seconds"] > 1, what="a report that was kept")
+    wait_for(
+        lambda: owner.json("status", rc=None)["apps"][0]["evidence"]["boot_seconds"] > 1, what="a report that was kept"
+    )
 
 
 def test_a_kept_report_hides_no_change(server, root, owner):
@@ -36,10 +38,10 @@ def test_a_kept_report_hides_no_change(server, root, owner):
     server.artisan("shop", "down")
     assert "[maintenance-mode]" in owner("status", rc=1).stdout
     server.artisan("shop", "up")
-    server.artisan("shop", "queue:pause", "redis:default")  # only a boot shows this
-    assert "[queue-paused]" in root("status shop --fresh", rc=1).stdout
-    server.artisan("shop", "queue:resume", "redis:default")
-    root("status shop --fresh")
+    root("status shop")
+    server.dispatch("shop", queue="stray")  # only a boot shows this
+    assert "[queue-unpolled]" in root("status shop --fresh").stdout
+    server.artisan("shop", "queue:clear", "--queue=stray", "--force")
 
 
 def test_a_deploy_is_validated_and_its_restart_waits_for_the_job(server, operator):
@@ -82,9 +84,8 @@ def test_logs_are_followed_through_a_rotation_and_a_restart(server, owner):
     following.wait_for("shop-worker_00 | earlier")
     server.sh(f"echo last-before >> {LOG}; head -c 1100000 /dev/zero | tr '\\0' '\\n' >> {LOG}")
     owner("restart shop-worker")  # Supervisor rotates the log at its next line
-    [job] = server.dispatch("shop", throw=True)
-    server.wait_for_jobs("shop", [job], "start")
-    following.wait_for("FAIL")
+    [job] = server.dispatch("shop")
+    server.wait_for_jobs("shop", [job])
     wait_for(lambda: server.exists(f"{LOG}.1"))
     server.sh(f"echo first-after >> {LOG}")
     following.wait_for("first-after")

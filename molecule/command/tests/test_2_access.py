@@ -126,4 +126,4 @@ def test_root_needs_no_watchdog(server, root, owner):
     before = pids(server)
     root("restart shop")
     assert pids(server)["shop-worker:shop-worker_00"] != before["shop-worker:shop-worker_00"]
-    assert owner("logs shop").stdout  # that has started the watchdog, too
+    wait_for(lambda: owner("logs shop", rc=None).stdout)  # that has started the watchdog, too

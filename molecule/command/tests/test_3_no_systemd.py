@@ -7,6 +7,7 @@ def test_it_works_on_the_oldest_python_with_no_systemd_and_uninstall_removes_it(
     server = new_server("bookworm", systemd=False)
     server.deploy("shop")
     app = {"name": "shop", "path": "/srv/shop/current", "scheduler": False, "workers": {"processes": 1}}
+    app["follow_deploys"] = False  # so that only the command restarts it
     server.play("site.yml", variables := {"queue_workers_apps": [app]}).ok()
     server.wait_for(lambda: server.exists("/run/queue-workers.sock"))
     owner = Command(server, "shop")

@@ -27,6 +27,7 @@ OF_THE_HOST: dict[str, Any] = {
     "harm": "It may keep your workers from running, or from being changed.",
     "fix": "Ask root to run the same command.",
 }
+SUPERVISORS_FILE = re.compile(r"/etc/supervisor/\S+?\.(?:conf|ini)\b|(?<=not load )/[^:]+")
 OTHERS_FILE = "A file of Supervisor's that is not of your apps is at fault. Ask root to run the same command."
 
 
@@ -68,7 +69,9 @@ def apps_of(caller: Caller, manifests: Mapping[str, Manifest]) -> dict[str, Mani
 def visible_findings(findings: Iterable[dict[str, Any]], apps: Mapping[str, Manifest]) -> list[dict[str, Any]]:
     """For someone who is not root. What is not about their apps keeps its id and its weight, and loses its details."""
     return [
-        each if each["app"] in apps else asdict(Finding(each["id"], each["severity"], "", **OF_THE_HOST))
+        each | {"what": next(visible_lines([each["what"]], apps))}
+        if each["app"] in apps
+        else asdict(Finding(each["id"], each["severity"], "", **OF_THE_HOST))
         for each in findings
     ]
 
@@ -77,7 +80,7 @@ def visible_lines(lines: Iterable[str], apps: Mapping[str, Manifest]) -> Iterato
     """Likewise. Supervisor reads all programs together, so a failure may quote anyone's file."""
     own = {program for each in apps.values() for program in each["programs"]}
     for line in lines:
-        named = re.findall(rf"{re.escape(os.path.dirname(paths.PROGRAMS))}/\S+?\.(?:conf|ini)\b", line)
+        named = SUPERVISORS_FILE.findall(line)
         is_own = all(paths.program_of_group(paths.program_of(path) or "") in own for path in named)
         yield line if is_own else OTHERS_FILE
 

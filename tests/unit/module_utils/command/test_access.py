@@ -42,6 +42,11 @@ def test_a_line_that_quotes_anothers_file_is_replaced():
     assert list(access.visible_lines(lines, SHOP)) == [*lines[:2], access.OTHERS_FILE]
 
 
+def test_so_is_one_inside_a_finding_about_ones_own_app():
+    quoting = {"app": "shop", "what": "It is not rolled out: Supervisor cannot load /opt/blog/workers: bad."}
+    assert access.visible_findings([quoting], SHOP) == [{"app": "shop", "what": access.OTHERS_FILE}]
+
+
 @pytest.mark.parametrize(
     ("path", "folder"),
     [("/srv/shop/current", "/srv/shop"), ("/srv/shop/current/api", "/srv/shop"), ("/var/www/shop", "/var/www")],
