@@ -52,6 +52,9 @@ def seen():
         specs = {name: {"state": desired, "stopwaitsecs": 120, "guard": app.app["guard"]} for name in names}
         for program in app.programs:
             specs[program.name] |= {"kind": program.kind, "processes": 1, "max_processes": program.max_processes or 1}
+            specs[program.name] |= {
+                key: program.worker and program.worker[key] for key in ("instant_pickup", "scale_to_zero")
+            }
         living = {**no_activity(NOW), "uptime": 3700, "in_loop": True, "memory": 40 << 20, "release": RELEASE}
         living |= {"crashes": [], "exits": [], "workers": [worker(supervisor="s" if app.app["horizon"] else "")]}
         processes = [{"group": name, "name": f"{name}_00", "state": state} for name in names if state]

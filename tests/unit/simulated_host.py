@@ -16,6 +16,7 @@ def spec(processes=2, version=0, state="running", kind="worker", broken=False):
     return {"name": NAME, "kind": kind, "state": state, "processes": processes, "stopwaitsecs": 120} | {
         "max_memory": None,
         "max_processes": processes,
+        "scale_to_zero": False,
         "groups": [processes],
         "version": version,
         "broken": broken,

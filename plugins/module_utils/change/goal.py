@@ -52,6 +52,10 @@ class Goal:
         return bool(self.spec and paths.slot_of(process["name"]) >= self.spec["max_processes"])
 
     @property
+    def scales_to_zero(self) -> bool:
+        return bool(self.spec and self.spec["scale_to_zero"])
+
+    @property
     def single(self) -> bool:
         """No old process may overlap a new one: it has one worker, may hold a port, or is hand-written."""
         return not self.spec or self.daemon or (self.spec["max_processes"] == 1 and not self.horizon)

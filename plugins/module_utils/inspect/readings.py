@@ -63,7 +63,8 @@ def _row(
     vitals = vitals or cast(Vitals, {**no_activity(), "crashes": [], "exits": []})
     working = [worker for worker in vitals["workers"] if worker["in_loop"]]
     releases = list(filter(None, [vitals["release"], *(worker["release"] for worker in working)]))
-    old = [folder for folder in releases if folder != resolved.release]
+    at_zero = vitals["slot"] == SlotState.AT_ZERO
+    old = [folder for folder in releases if folder != resolved.release and not at_zero]
     excused = state in (ProcessState.SPARE, *NOT_WANTED.values())
     leaving = not program.recycles and keeps_leaving(vitals["exits"])
     return {
@@ -78,6 +79,7 @@ def _row(
         "flapping": not excused and (flapping(state, vitals["crashes"]) or leaving),
         "horizon_workers": len(working) if program.kind == Kind.HORIZON else None,
         "guarded": all(map(is_guarded, working)) if working else None,
+        "at_zero": at_zero,
         "leaving": any(worker["leaving"] for worker in working),
         "jobs": [
             {"name": record["job"], "seconds": max(0, int(vitals["now"] - record["since"]))}

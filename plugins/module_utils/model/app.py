@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
+from .pickup import Pickup
+
 
 class Controls(TypedDict):
     """What any program may set of its processes."""
@@ -29,6 +31,8 @@ class Worker(Controls):
     tries: int
     backoff: list[int]
     sleep: float
+    instant_pickup: Pickup
+    scale_to_zero: bool
     max_time: int
     max_jobs: int | None
     memory: int | None
@@ -85,6 +89,7 @@ class App(TypedDict):
     adopt: bool
     guard: bool
     follow_deploys: bool
+    scale_to_zero: bool
     history_max_size: int
     max_wait: int
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, TypedDict
 
+from .pickup import Obstacle
+
 
 class Sqlite(TypedDict):
     connection: str  # in config/database.php
@@ -18,6 +20,7 @@ class Connection(TypedDict, total=False):
     retry_after: Any
     block_for: Any
     block_time: dict[str, int]  # seconds on the first of a worker's queues, and on each further one
+    pickup_obstacle: Obstacle | None
     pop_throws: bool  # the driver cannot compute with this retry_after
     store: str | None  # equal for connections whose queues are the same rows or keys
     cluster: bool

@@ -55,6 +55,7 @@ class ProcessHealth(TypedDict):
     flapping: bool
     horizon_workers: int | None
     guarded: bool | None
+    at_zero: bool  # no worker runs, and the figures are those of what watches the queues
     leaving: bool  # it has been asked to, and finishes its job
     jobs: list[RunningJob]
 

@@ -106,5 +106,5 @@ def scaled_app(manifest: Manifest) -> App:
         if scaled := manifest["scaled"].get(program_name(app, name)):
             declared["processes"] = scaled["processes"]
             if "max_processes" in declared:
-                declared["max_processes"] = None
+                declared.update(max_processes=None, scale_to_zero=False)
     return app

@@ -18,6 +18,7 @@ class SlotState(TextEnum):
     STANDING_BY = "standing_by"
     WAITING_FOR_RELEASE = "waiting_for_release"
     RUNNING = "running"
+    AT_ZERO = "at_zero"
     RESTARTING = "restarting"
     BACKING_OFF = "backing_off"
     LEAVING = "leaving"
@@ -42,6 +43,7 @@ class Progress(TextEnum):
 
     ENDED = "ended"  # what it waited for
     IS_SPARE = "is_spare"
+    IS_IDLE = "is_idle"  # its worker has left the queues to a lookout
     NO_RELEASE = "no_release"  # in which a worker may start
     ENDED_EARLY = "ended_early"  # as planned, but within startsecs
     CRASHED = "crashed"  # past startsecs, but within seconds of the worker's start
@@ -67,9 +69,11 @@ SLOT_TRANSITIONS: dict[SlotState, dict[Request | Progress, SlotState]] = {
         Progress.NO_RELEASE: SlotState.WAITING_FOR_RELEASE,
         Progress.ENDED: SlotState.EXITED,
         Progress.IS_SPARE: SlotState.STANDING_BY,
+        Progress.IS_IDLE: SlotState.AT_ZERO,
         Progress.ENDED_EARLY: SlotState.RESTARTING,
         Progress.CRASHED: SlotState.BACKING_OFF,
     },
+    SlotState.AT_ZERO: {**_WITH_WORKER, Progress.ENDED: SlotState.RUNNING},
     SlotState.RESTARTING: {**_WITHOUT_WORKER, Progress.ENDED: SlotState.RUNNING},
     SlotState.BACKING_OFF: {**_WITHOUT_WORKER, Progress.ENDED: SlotState.EXITED},
     SlotState.LEAVING: {**_WITH_WORKER, Progress.ENDED: SlotState.EXITED},

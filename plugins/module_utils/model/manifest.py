@@ -15,6 +15,7 @@ from .enums import TextEnum
 from .errors import StokerError
 from .file import File
 from .ownership import FORMAT, HIDDEN, digest
+from .pickup import Pickup
 from .program import ProgramSpec, ProgramUpdate
 from .shape import fits
 
@@ -91,6 +92,11 @@ def read_manifest(text: str, read: Callable[[str], str | None]) -> Manifest:
     manifest["app"].setdefault("operators", [])
     manifest["app"].setdefault("follow_deploys", False)  # until `site` has brought the operator's choice
     manifest["app"].setdefault("history_max_size", DEFAULT_HISTORY_SIZE)
+    manifest["app"].setdefault("scale_to_zero", False)
+    owners: list[Any] = [*manifest["app"]["workers"], *manifest["programs"].values()]
+    for owner in owners:
+        owner.setdefault("instant_pickup", Pickup.OFF)  # until `site` has told whether the user has set sleep
+        owner.setdefault("scale_to_zero", False)
     for spec in manifest["programs"].values():
         spec.setdefault("margin", manifest["margin"])  # format 2 had it only once
     return manifest

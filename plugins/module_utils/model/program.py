@@ -10,10 +10,11 @@ from typing import Any, NamedTuple, TypedDict
 from .app import App, ProgramSettings, Worker, php_ini_of, worker_options
 from .enums import TextEnum
 from .ownership import digest
+from .pickup import Pickup
 
 LARAVEL_MEMORY = 128
 MOST_PROCESSES = 4000  # on a host
-SIZE_KEYS = ("processes", "max_processes", "groups")
+LIVE_KEYS = ("processes", "max_processes", "groups", "instant_pickup", "scale_to_zero")  # need no restart
 
 
 class Kind(TextEnum):
@@ -47,6 +48,8 @@ class ProgramSpec(TypedDict):
     processes: int  # that always run; the slots after them are spares, up to max_processes
     max_processes: int
     groups: list[int]  # the sizes of the Supervisor groups that hold its slots
+    instant_pickup: Pickup
+    scale_to_zero: bool  # its first slot has a lookout in place of a worker that has long been idle
     first_slot: int  # 0, except in the spec of one further group
     stopwaitsecs: int
     margin: int
@@ -71,6 +74,7 @@ class ProgramUpdate(TypedDict, total=False):
     processes: int
     max_processes: int
     groups: list[int]
+    scale_to_zero: bool
 
 
 class Runner(NamedTuple):
@@ -89,8 +93,8 @@ def program_spec(
     """A worker's `processes` and `max_processes` must be numbers by now."""
     given: Any = declared
     kind = Kind.DAEMON if "command" in given else Kind.WORKER if "queue" in given else Kind.HORIZON
-    least, ini = max(1, given.get("processes", 1)), php_ini_of(app, declared)
-    most = max(least, given.get("max_processes") or 0)
+    to_zero, ini = given.get("scale_to_zero", False), php_ini_of(app, declared)
+    least, most = slots_for(given.get("processes", 1), given.get("max_processes"), to_zero)
     return {
         "name": name,
         "app": app["name"],
@@ -104,6 +108,8 @@ def program_spec(
         "processes": least,
         "max_processes": most,
         "groups": [most],
+        "instant_pickup": given.get("instant_pickup", Pickup.OFF),
+        "scale_to_zero": to_zero,
         "first_slot": 0,
         "stopwaitsecs": stopwaitsecs,
         "margin": margin,
@@ -118,6 +124,16 @@ def program_spec(
         "log_max_size": app["log_max_size"],
         "log_backups": app["log_backups"],
     }
+
+
+def slots_for(processes: int, max_processes: int | None, scale_to_zero: bool) -> tuple[int, int]:
+    """How many slots are never spares, and how many there are. A program that scales to zero grows from one."""
+    return 1 if scale_to_zero else max(1, processes), max(1, processes, max_processes or 0)
+
+
+def limits_text(spec: ProgramSpec) -> str:
+    """What may change under a running process. The launcher reads the first line, and the guard both."""
+    return f"{spec['processes']} {spec['max_processes']}\n{spec['instant_pickup']} {spec['scale_to_zero']:d}\n"
 
 
 def _work_command(worker: Worker) -> list[str]:
@@ -145,7 +161,7 @@ def resized(spec: ProgramSpec, installed: ProgramSpec, is_scaled: bool = False) 
     The environments must be equal.
     """
     old, new = ({**each, "environment": None} for each in (installed, spec))
-    if any(old[key] != new[key] for key in new if key not in SIZE_KEYS):
+    if any(old[key] != new[key] for key in new if key not in LIVE_KEYS):
         return spec
     if not (is_scaled or is_elastic(spec) or is_elastic(installed) or spec["processes"] == installed["processes"]):
         return spec

@@ -61,6 +61,7 @@ class Record(TypedDict):
     mark: str  # of the processes that the attempt starts
     done: str  # the steps of the attempt that must not be done again
     unknown: str  # words of Unknown
+    unwatched: str  # a word of Unwatched, if there is cause
     booted_memory: float  # resident megabytes before its first poll
 
 
@@ -76,7 +77,7 @@ class Incident(TypedDict):
 
 RECORD_FIELDS = get_type_hints(Record)
 OF_ATTEMPT = ("job", "queue_key", "own_timeout", "timeout", "mark", "done")
-NOT_IN_FORMAT_2 = ("clock", "unknown", "booted_memory")
+NOT_IN_FORMAT_2 = ("clock", "unknown", "unwatched", "booted_memory")
 ABSENT = {name: RECORD_FIELDS[name]() for name in (*OF_ATTEMPT, *NOT_IN_FORMAT_2)}
 
 # What the guard starts with. It adds the state, with its start and its limit, at each write.

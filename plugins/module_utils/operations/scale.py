@@ -11,7 +11,7 @@ from ..model.errors import StokerError
 from ..model.holds import expired_scales, holds_of
 from ..model.manifest import Manifest, Scaled
 from ..model.ownership import FORMAT
-from ..model.program import MOST_PROCESSES, Kind, groups_for
+from ..model.program import MOST_PROCESSES, Kind, groups_for, slots_for
 from ..plan import planning
 from ..plan.plan import Plan
 from ..rules.register import suggest
@@ -91,12 +91,13 @@ def _plan(found: Installed, wanted: dict[str, Scaled | None]) -> Plan:
     change = planning.app_change(name, Operation.UPDATE, survey, resolved)
     kept = planning.operators_states(survey, name)
     for program in (program for program in resolved.programs if program.name in wanted):
-        least = max(1, program.processes)
-        most = max(least, program.max_processes or 0)
+        to_zero = bool(program.worker and program.worker["scale_to_zero"])
+        least, most = slots_for(program.processes, program.max_processes, to_zero)
         change["updates"][program.name] = {
             "state": planning.desired_state(resolved, program, kept, holds["drained"]),
             "processes": least,
             "max_processes": most,
+            "scale_to_zero": to_zero,
             "groups": groups_for(most, before["programs"][program.name]),
         }
     change["holds"] = holds

@@ -11,6 +11,7 @@ from ..plan.plan import Plan
 from ..plan.selection import Target
 from ..rules.checks import check_ordering
 from ..rules.host_rules import Host
+from ..rules.pickup import pickup_notes
 from ..rules.sizing import memory_reserve
 from .installed import Installed, choose, installed
 
@@ -22,7 +23,8 @@ def validate(target: Target, release: str | None = None) -> Plan:
         raise StokerError(f"A release belongs to one app. Name one of: {', '.join(names)}.")
     if release and not release_at(release):
         raise StokerError(f"That is not a release: {release}/artisan does not exist.")
-    return Plan(findings(installed(target, "inspection", releases={names[0]: release} if release else {}), target))
+    found = installed(target, "inspection", releases={names[0]: release} if release else {})
+    return Plan(findings(found, target), [note for resolved in found.apps for note in pickup_notes(resolved)])
 
 
 def findings(found: Installed, target: Target) -> list[Finding]:

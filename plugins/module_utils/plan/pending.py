@@ -159,6 +159,8 @@ def _programs(
             found.note(f"start {name}", name)
         elif name in installed and _numbers(wanted) != _numbers(installed[name]):
             found.note(f"resize {name} to {' to '.join(map(str, dict.fromkeys(_numbers(wanted))))} workers", name)
+        elif name in installed and installed[name]["scale_to_zero"] and not wanted["scale_to_zero"]:
+            found.note(f"keep {name} from scaling to zero", name)
         found.unverified |= name in survey["supervisor"]["unverified"]
 
 

@@ -101,6 +101,7 @@ def process_notes(process: Mapping[str, Any]) -> str:
         "FLAPPING": process["flapping"],
         "OLD RELEASE": process["old_release"],
         f"workers: {workers}": workers is not None and memory is not None,
+        "at zero: no worker until a job is ready": process["at_zero"],
         "NO GUARD": process["guarded"] is False,
         **{f"{job['name']} for {duration(job['seconds'])}": True for job in process["jobs"][:SHOWN_JOBS]},
     }

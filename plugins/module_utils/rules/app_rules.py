@@ -252,8 +252,9 @@ def elastic_off(resolved: ResolvedApp) -> Iterator[Problem]:
         if program.worker and program.worker["max_processes"] and not program.processes:
             yield Problem(
                 f"processes: 0 turns this worker off, although max_processes is {program.worker['max_processes']}.",
-                "No worker would start when jobs arrive: this version of the collection has no scale_to_zero.",
-                "Set processes: 1 to grow from one worker, or leave max_processes out to keep it off.",
+                "No worker would start when jobs arrive.",
+                "Set processes: 1, with scale_to_zero: true to run none while idle. "
+                "To keep it off, leave max_processes out.",
                 Scope(resolved.app["name"], program.name, program.name),
             )
 

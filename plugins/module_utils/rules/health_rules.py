@@ -185,7 +185,9 @@ def code_changed(running: Running) -> Iterator[Problem]:
         return
     age = running.seen["time"] - code["changed"]
     for program, _, share in running.programs(
-        lambda row: not (row["old_release"] or row["leaving"]) and (row["uptime_seconds"] or 0) > age + 1
+        lambda row: (
+            not (row["old_release"] or row["leaving"] or row["at_zero"]) and (row["uptime_seconds"] or 0) > age + 1
+        )
     ):
         yield Problem(
             f"{share} older than the last edit of {code['file']}.",

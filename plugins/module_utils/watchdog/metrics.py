@@ -20,6 +20,7 @@ HELP = {
     "process_wanted": "0 if the process is a spare, is off, stopped, paused or drained, or waits for a deploy.",
     "process_uptime_seconds": "The age of the worker or of Horizon's master.",
     "process_memory_bytes": "Resident memory, with that of child processes.",
+    "process_at_zero": "1 if it has scaled to zero, and only watches its queues.",
     "process_flapping": "1 if the process keeps crashing.",
     "process_old_release": "1 if the process runs in another release than the app's.",
     "horizon_workers": "Horizon's live workers on this host.",
@@ -74,6 +75,7 @@ def _samples(health: AppHealth, now: int) -> Iterator[Sample]:
         yield "process_wanted", labels, process["state"] not in (ProcessState.SPARE, *NOT_WANTED.values())
         yield "process_uptime_seconds", labels, process["uptime_seconds"]
         yield "process_memory_bytes", labels, process["memory_bytes"]
+        yield "process_at_zero", labels, process["at_zero"]
         yield "process_flapping", labels, process["flapping"]
         yield "process_old_release", labels, process["old_release"]
         yield "horizon_workers", labels, process["horizon_workers"]

@@ -18,6 +18,7 @@ from ..model import format2, paths
 from ..model.attempt import SPOOL, SPOOL_TO_READ
 from ..model.lifecycle import AT_WORK, IN_ATTEMPT, WORKER_TRANSITIONS, IncidentKind, WorkerState
 from ..model.manifest import Manifest
+from ..model.pickup import SHARED_FILES
 from ..model.program import DesiredState, ProgramSpec, is_elastic
 from ..model.record import GRACE, Death, Record, is_unclosed, overdue, seconds_left
 from ..model.tasks import RunKind
@@ -209,6 +210,7 @@ class AppWatcher:
 
 
 def _is_in_use(name: str) -> bool:
-    """A slot's pid file, the state of a launcher that lives, or what the scheduler removes."""
+    """A slot's pid file, what idle workers share, the state of a launcher that lives, or the scheduler's."""
     stem, _, suffix = name.rpartition(".")
-    return suffix in ("launcher", *RunKind) or bool(suffix == "slot" and (pid := pid_of(stem)) and read_process(pid))
+    is_kept = suffix in ("launcher", *SHARED_FILES, *RunKind)
+    return is_kept or bool(suffix == "slot" and (pid := pid_of(stem)) and read_process(pid))

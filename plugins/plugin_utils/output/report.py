@@ -7,6 +7,7 @@ from typing import Any
 from ...module_utils.model.change import Outcome
 from ...module_utils.model.finding import Finding, Severity, block
 from ...module_utils.report.changes import failures, refusal, tally
+from ...module_utils.rules.pickup import pickup_notes
 from ...module_utils.rules.resolve import ResolvedApp
 
 Result = dict[str, Any]
@@ -55,4 +56,4 @@ def chains(resolved_apps: list[ResolvedApp]) -> list[str]:
         links = {"longest_job": chain.longest_job and f"{chain.longest_job} s (declared)", "timeout": chain.timeout}
         links.update(retry_after=chain.retry_after, stopwaitsecs=chain.stopwaitsecs)
         lines += [f"{pool.label}: {chain}", *(f"  {name} {link}" for name, link in links.items() if link)]
-    return lines
+    return lines + [note for resolved in resolved_apps for note in pickup_notes(resolved)]

@@ -70,6 +70,7 @@ function stoker_connection(array $config)
     $facts = array_intersect_key($config, ['retry_after' => 1, 'block_for' => 1]);
     $facts['driver'] = (string) ($config['driver'] ?? 'null');
     $facts['block_time'] = stoker_block_time($config);
+    $facts['pickup_obstacle'] = stoker_pickup_obstacle($config);
     $facts['queue'] = is_string($config['queue'] ?? null) ? $config['queue'] : 'default';
     if ($facts['driver'] === 'database') {
         $facts['store'] = stoker_table_address($config['connection'] ?? null, $config['table'] ?? 'jobs');

@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from ...module_utils.model import attempt, following, lifecycle, paths, quoting, record
+from ...module_utils.model import attempt, following, lifecycle, paths, pickup, quoting, record
 from ...module_utils.model.app import App, php_ini_of, programs_by_name
 from ...module_utils.model.file import File
 from ...module_utils.model.launcher import EXIT_ON_REQUEST
@@ -40,6 +40,7 @@ def _templates() -> jinja2.Environment:
         attempt=attempt,
         following=following,
         lifecycle=lifecycle,
+        pickup=pickup,
         record=record,
     )
     return templates

@@ -14,6 +14,7 @@ from ...module_utils.model import paths, quoting
 from ...module_utils.model.app import App
 from ...module_utils.model.errors import BadValue, StokerError
 from ...module_utils.model.manifest import AlertFormat
+from ...module_utils.model.pickup import Pickup
 from ...module_utils.model.program import LARAVEL_MEMORY, MOST_PROCESSES
 from ...module_utils.rules.checks import ignore_problem, normal_ignore
 from . import controls, options
@@ -89,6 +90,10 @@ def _complete(app: Any, reader: Reader) -> App:
         worker = variable_specs()[f"{PREFIX}apps"]["options"]["workers"]["options"]
         app["workers"] = [] if app["horizon"] else [reader.mapping({}, worker)]
     for worker in app["workers"]:
+        if worker["scale_to_zero"] is None:
+            worker["scale_to_zero"] = app["scale_to_zero"]
+        if worker["sleep"] is not None and worker["instant_pickup"] == Pickup.AUTO:
+            worker["instant_pickup"] = Pickup.OWN_SLEEP
         if worker["sleep"] is None:
             worker["sleep"] = ELASTIC_SLEEP if worker["max_processes"] else LARAVEL_SLEEP
     complete: App = app
@@ -133,6 +138,9 @@ def _program_conflicts(app: App, where: str) -> Iterator[str]:
                 f"{own}.max_memory must be above memory, which is {memory}{'' if worker['memory'] else ' by default'}, "
                 "or a job is killed before its worker is ever replaced. Raise max_memory, or set memory below it."
             )
+        if app["guard"] is False and (worker["scale_to_zero"] or worker["instant_pickup"] == Pickup.ON):
+            key = "scale_to_zero" if worker["scale_to_zero"] else "instant_pickup"
+            yield f"{own}.{key} is true, and it is the guard that watches the queues. Leave that out, or guard: false."
     needing = [each["max_processes"] or each["max_memory"] for each in app["workers"]]
     if app["guard"] is False and (any(needing) or (app["horizon"] and app["horizon"]["max_memory"])):
         yield f"{where}.guard is false, and max_processes and max_memory go by the guard's records. Leave one out."
@@ -206,6 +214,15 @@ def _max_processes(value: Any) -> Any:
     if not (most := _processes(value)):
         raise BadValue("must be 1 or more, or auto. To turn the worker off, set processes: 0.")
     return most
+
+
+def _instant_pickup(value: Any) -> Pickup:
+    if isinstance(value, str) and value.strip().lower() == "auto":
+        return Pickup.AUTO
+    try:
+        return Pickup.ON if options.boolean(value) else Pickup.OFF
+    except BadValue:
+        raise BadValue(f"must be auto, true or false, not {show(value)}.") from None
 
 
 def _pause(value: float) -> float:
@@ -306,6 +323,7 @@ REFINEMENTS: dict[str, Refine] = {
     "supervisor_options": controls.supervisor_options,
     "backoff": lambda seconds: seconds or [0],
     "sleep": _pause,
+    "instant_pickup": _instant_pickup,
     "rest": _pause,
     "log_max_size": _size,
     "history_max_size": _history_size,

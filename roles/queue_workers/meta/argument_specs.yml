@@ -106,6 +106,15 @@ argument_specs:
               sleep:
                 description: Seconds between polls of an empty queue. Fractions work only below 1. By default 3, and 1 with C(max_processes).
                 type: float
+              instant_pickup:
+                description: >-
+                  Start a job as soon as it is ready, on Redis or a database. C(auto) does so unless a job could then start
+                  before its transaction commits, or C(sleep) or C(block_for) is set. Or C(true), or C(false).
+                type: raw
+                default: auto
+              scale_to_zero:
+                description: In place of the app's.
+                type: bool
               max_time:
                 description: Seconds after which a worker is replaced, between two jobs. 0 is never.
                 type: int
@@ -256,6 +265,10 @@ argument_specs:
             description: Validate each new release, and each change of code or config, and restart the app into it, with no hook.
             type: bool
             default: true
+          scale_to_zero:
+            description: Each of C(workers) runs no process after an idle minute, starts one when a job is ready, and grows while jobs wait.
+            type: bool
+            default: false
           history_max_size:
             description: The size of the job history on each host. Successes go first. With 0, only figures and counts are kept.
             type: str

@@ -14,14 +14,11 @@ use ReflectionClass;
 // Puts the guard's parts into a booted app, where that is as the guard knows it.
 final class Protections
 {
-    private const LARAVELS = [8, 13];
-
     /** @return string[] what the guard does not know; Unknown in model/record.py has what each turns off */
     public static function install(): array
     {
         Attempt::listen();
-        $laravel = (int) app()->version();
-        if ($laravel && ($laravel < self::LARAVELS[0] || $laravel > self::LARAVELS[1])) {
+        if (! stoker_knows_laravel()) {
             return ['laravel'];
         }
         Locks::watch();

@@ -29,6 +29,7 @@ RECORD = {
     "mark": "42949672961",
     "done": "",
     "unknown": "",
+    "unwatched": "",
     "booted_memory": 40,
 }
 ODD_VALUES = [None, True, -1, 1e308, 10**400, float("nan"), float("inf"), "", "\ud800", "\x1b[2J\n", "x" * 900, [], {}]
