@@ -65,7 +65,7 @@ def seen():
             },
             "unprepared": [],
             "services": {name: {"active": each} for name, each in services.items()},
-            "files": {paths.commands_file("shop"): {"ours": True, "app": "shop", "text": ""}},
+            "files": {paths.commands_file("shop"): {"ours": True, "app": "shop", "text": "", "digest": ""}},
             "supervisor": {
                 "processes": processes,
                 "stale": stale,
