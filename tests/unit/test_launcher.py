@@ -124,6 +124,11 @@ def bring_to(host, state):
     job, launcher = host.write("/job", ""), host.launch("--startsecs=0")
     if state != SlotState.STANDING_BY:
         host.workers(1)
+    if state == SlotState.AT_ZERO:
+        host.write(f"{paths.GUARD}/at_zero.php", WORKER)
+        (host.records / f"{launcher.pid}.watch").touch()
+        host.write("/exit", "00")
+        host.workers(2)
     if state in (SlotState.LEAVING, SlotState.DRAINING, SlotState.WAITING_FOR_STOP):
         ask(launcher, Request.STOP if state == SlotState.LEAVING else Request.DRAIN)
     if state == SlotState.WAITING_FOR_STOP:
@@ -198,6 +203,16 @@ def test_a_spare_stands_by_again_and_a_slot_past_the_most_is_not_woken(host):
     time.sleep(0.3)
     ask(launcher, Request.STOP)
     assert (launcher.wait(60), host.words()) == (EXIT_ON_REQUEST, ["start"])
+
+
+@pytest.mark.parametrize(("status", "has_failed"), [("00", False), ("1", True)])
+def test_a_worker_starts_however_a_lookout_ends_and_knows_of_a_failure(host, status, has_failed):
+    launcher = bring_to(host, SlotState.AT_ZERO)
+    host.write("/exit", status)
+    worker = host.workers(3)[-1]
+    host.reach(launcher, SlotState.RUNNING)
+    assert (b"QUEUE_WORKERS_LOOKOUT_FAILED" in Path(f"/proc/{worker}/environ").read_bytes()) == has_failed
+    assert not (host.records / f"{launcher.pid}.watch").exists()
 
 
 def test_an_early_planned_exit_is_no_failed_start_and_a_crash_is(host):

@@ -39,6 +39,7 @@ def test_exposition(resolved, seen):
         f"process_wanted{{{process}}} 1",
         f"process_uptime_seconds{{{process}}} 3700",
         f"process_memory_bytes{{{process}}} 41943040",
+        f"process_at_zero{{{process}}} 0",
         f"process_flapping{{{process}}} 0",
         f"process_old_release{{{process}}} 0",
         f"jobs{{{queue}}} 7",
