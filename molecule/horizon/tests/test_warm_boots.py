@@ -43,7 +43,7 @@ class Warm:
         self.server.sh(f"grep -rq --include=word.php.bin {word} {CACHE}")
 
     def deploy(self, script):
-        self.server.sh(f"cd /srv/warm/releases; {script}; : > ../shared/storage/boots", user="warm")
+        self.server.sh(f"cd /srv/warm/releases; {script}; : > ../shared/storage/boots")
 
     def wait(self, word, kinds):
         self.server.wait_for(lambda: kinds <= self.boots(word)[0], PATIENCE)

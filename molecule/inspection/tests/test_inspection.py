@@ -654,7 +654,7 @@ def test_nothing_is_written_and_no_php_is_left(run):
 
 
 def test_success_prints_each_chain_and_its_sources(on13):
-    result = on13.validate(["two_pollers_apart", "horizon_two"], {"queue_workers_strict": True}).ok()
+    result = on13.validate(["two_pollers_apart", "horizon_two"], {"queue_workers_strict": True}, "-v").ok()
     lines = [line.strip() for line in result.output.splitlines()]
     start = lines.index("two_pollers_apart-long: 600 < 900 < 960 < 990")
     assert lines[start + 1 : start + 5] == [

@@ -9,7 +9,7 @@ from ..model.activity import LIVE, Process, ProcessState
 from ..model.change import AppChange, Change, app_files, changed_specs, outdated, replaces_all
 from ..model.file import File
 from ..model.holds import end_of
-from ..model.ownership import HIDDEN, digest, shown
+from ..model.ownership import HIDDEN, digest, ownership, shown
 from ..model.program import DesiredState, ProgramSpec, groups_of
 from ..model.survey import Survey
 from .shared_files import is_installed
@@ -66,6 +66,12 @@ def _services(found: Pending, names: list[str], survey: Survey) -> None:
         found.note("raise Supervisor's limit on open files")
 
 
+def _holds_settings(path: str, text: str) -> bool:
+    """A diff shows what the operator has set. Our own scripts and units are a step each."""
+    app = ownership(path, text)[1]
+    return app is not None and path != paths.script_file(app)
+
+
 def _files(found: Pending, wanted: list[File], unwanted: list[str], survey: Survey) -> set[str]:
     """Note the files that differ, and return the paths of those whose text does."""
     rewritten = set()
@@ -76,7 +82,8 @@ def _files(found: Pending, wanted: list[File], unwanted: list[str], survey: Surv
         elif not old or old["digest"] != digest(file["text"]):
             rewritten.add(path)
             found.note(f"write {path}")
-            found.differ(path, old["text"] if old else "", shown(path, file["text"]))
+            if _holds_settings(path, file["text"]):
+                found.differ(path, old["text"] if old else "", shown(path, file["text"]))
         elif not is_installed(file, old):
             found.note(f"restore the owner and mode of {path}")
     for path in (path for path in unwanted if path in survey["files"]):
@@ -84,7 +91,8 @@ def _files(found: Pending, wanted: list[File], unwanted: list[str], survey: Surv
             found.note(f"remove what is no longer needed from {paths.LIB}")
         else:
             found.note(f"remove {path}")
-            found.differ(path, survey["files"][path]["text"], "")
+            if _holds_settings(path, text := survey["files"][path]["text"]):
+                found.differ(path, text, "")
     return rewritten
 
 

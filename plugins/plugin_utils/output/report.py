@@ -49,7 +49,23 @@ def applied(host: str, steps: list[str], result: Outcome) -> Result:
     return task_result(lines + result["notes"], warnings=warnings, failed=True, msg=headline)
 
 
-def chains(resolved_apps: list[ResolvedApp]) -> list[str]:
+def chains(resolved_apps: list[ResolvedApp], verbose: bool) -> list[str]:
+    """A line for each app. Where the numbers come from is told of one app alone, or if asked for."""
+    if verbose or len(resolved_apps) == 1:
+        return _chains_with_sources(resolved_apps)
+    return [_chains_in_a_line(resolved) for resolved in resolved_apps if resolved.pools]
+
+
+def _chains_in_a_line(resolved: ResolvedApp) -> str:
+    labels: dict[str, list[str]] = {}
+    for pool in resolved.pools:
+        labels.setdefault(str(pool.chain), []).append(pool.label)
+    return "; ".join(
+        f"{first}{f' and {len(others)} more' if others else ''}: {chain}" for chain, (first, *others) in labels.items()
+    )
+
+
+def _chains_with_sources(resolved_apps: list[ResolvedApp]) -> list[str]:
     lines = []
     for pool in (pool for resolved in resolved_apps for pool in resolved.pools):
         chain = pool.chain

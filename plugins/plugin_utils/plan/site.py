@@ -67,7 +67,7 @@ class Site:
         self.plan = Plan([finding_of({**finding, **scopes[finding["where"]]}) for finding in findings])
         self.passed = Step.ORDERING
 
-    def check_rules(self, peers: Peers) -> None:
+    def check_rules(self, peers: Peers, verbose: bool = False) -> None:
         survey, settings, host = self.survey, self.settings, None
         installed = survey["manifests"] if survey else {}
         schedulers = {each.app["name"]: peers.schedulers_of(each) for each in self.apps}
@@ -83,7 +83,7 @@ class Site:
             host = Host(
                 survey, self.apps, self.leaving, memory_reserve(survey["memory"], settings.memory_reserve), listed
             )
-        notes = report.chains(self.apps) if self.validate_only else []
+        notes = report.chains(self.apps, verbose) if self.validate_only else []
         if not settings.only:
             unlisted = sorted(set(installed) - {app["name"] for app in settings.apps} - set(self.leaving))
             notes += [f"left alone, as queue_workers_apps does not list it: {name}" for name in unlisted]
