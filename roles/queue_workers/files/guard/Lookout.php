@@ -42,6 +42,9 @@ final class Lookout
     public static function run(): int
     {
         $record = new Record('');
+        register_shutdown_function(function (): void {
+            @unlink(Record::path((string) getmypid())); // or it would pass for a poll of the worker that follows
+        });
         try {
             $orders = (string) @file_get_contents(self::orders());
             @unlink(self::orders()); // It has the store's password.
@@ -57,8 +60,6 @@ final class Lookout
             self::tellOf($error);
 
             return 1;
-        } finally {
-            $record->write(State::EXITED, 0);
         }
     }
 

@@ -177,8 +177,8 @@ final class Pickup
             $this->record->fields['unwatched'] = $this->failures ? '' : $this->record->fields['unwatched'];
             [$this->failures, $now] = [0, Clock::now()];
             $this->misses = $now - $began > 1 ? 0 : $this->misses;
-            if (($this->enter)(State::SLEEPING) || $next === Watch::READY) {
-                return ++$this->misses <= self::MOST_MISSES;
+            if (($isToStop = ($this->enter)(State::SLEEPING)) || $next === Watch::READY) {
+                return $isToStop || ++$this->misses <= self::MOST_MISSES;
             }
             Watch::nap(min($next, $until - $now, Facts::IDLE_POLL), $this->watch->news());
             if (Clock::now() >= $until) {
