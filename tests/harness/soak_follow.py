@@ -58,7 +58,7 @@ def refused_release(site: Site, random: Random) -> None:
 
 
 def _verdict(site: Site) -> dict:
-    return json.loads(site.server.read(f"/run/queue-workers/{APP}.verdict"))
+    return json.loads(site.server.read(f"/var/lib/queue-workers/watchdog/{APP}.verdict"))
 
 
 def _followed(site: Site) -> None:

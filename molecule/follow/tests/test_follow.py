@@ -77,7 +77,7 @@ class Site:
 
 @pytest.fixture(scope="module")
 def site(apps, server):
-    workers = [worker("database", processes=2, tries=1), worker("redis", tries=1)]
+    workers = [worker("database", processes=2, tries=1, sleep=1), worker("redis", tries=1, sleep=1)]
     plain = {"files": OWN, "workers": [worker("database", sleep=3)]}
     together(
         lambda: apps.add("shop", files=OWN, workers=workers, daemons=[{"name": "idle", "command": "idle"}]),
@@ -122,6 +122,23 @@ def test_a_hook_that_comes_first_leaves_nothing_to_follow(site, server):
     assert site.started_in(release) == SLOTS
     site.followed(site.deploy("shop"))
     assert site.started_in(release) == SLOTS
+
+
+def test_a_change_of_env_is_followed_after_the_quiet_time_and_a_stale_cache_is_named(site, server, apps):
+    site.wait(lambda: all(len(site.starts(app)) == 2 for app in ("edited", "cached")))
+    *_, started, greeting = site.starts("edited")[1]
+    assert greeting == "hello"
+    assert started >= int(server.sh("stat -c %Y /srv/edited/shared/.env").stdout) + 30
+    found = apps.findings("edited", "cached")
+    assert (set(found["edited"]), set(found["cached"])) == (set(), {"config-cache-stale"})
+
+
+def test_neither_half_an_upload_nor_an_app_in_maintenance_is_followed(site, server):
+    site.refused("broken", "app/Half.php does not parse")
+    assert [len(site.starts(app)) for app in ("broken", "down")] == [1, 1]
+    server.sh("rm /srv/broken/current/app/Half.php")
+    server.artisan("down", "up")
+    site.wait(lambda: len(site.starts("down")) == 2)
 
 
 def test_queue_restart_restarts_nothing_twice(site, server):
@@ -196,22 +213,6 @@ def test_a_refused_release_runs_no_job_is_told_and_is_taken_up_once_it_is_fixed(
     assert site.once("shop", job).release == site.followed(bad)
 
 
-def test_a_change_of_env_is_followed_after_the_quiet_time_and_a_stale_cache_is_named(site, server, apps):
-    site.wait(lambda: all(len(site.starts(app)) == 2 for app in ("edited", "cached")))
-    *_, started, greeting = site.starts("edited")[1]
-    assert greeting == "hello"
-    assert started >= int(server.sh("stat -c %Y /srv/edited/shared/.env").stdout) + 30
-    found = apps.findings("edited", "cached")
-    assert (set(found["edited"]), set(found["cached"])) == (set(), {"config-cache-stale"})
-
-
-def test_neither_half_an_upload_nor_an_app_in_maintenance_is_followed(site, server):
-    site.refused("broken", "app/Half.php does not parse")
-    assert [len(site.starts(app)) for app in ("broken", "down")] == [1, 1]
-    server.artisan("down", "up")
-    site.wait(lambda: len(site.starts("down")) == 2)
-
-
 def test_no_job_starts_in_a_deleted_release_with_the_watchdog_dead_and_it_catches_up(site, server):
     old = {app: site.verdict(app)["release"] for app in ("shop", "api", "blocked")}
     site.job("blocked", connection="redis")  # its worker now waits in the store, and is handed the next job there
@@ -234,6 +235,7 @@ def test_a_worker_that_started_in_a_bad_release_with_the_watchdog_dead_is_sent_b
     site.wait(lambda: site.started_in(bad))
     server.sh(f"systemctl start {WATCHDOG}")
     site.wait(lambda: site.starts("edited")[-1][1] == good)
+    server.activate("edited", good)
 
 
 def test_an_uninstall_that_meets_a_followed_deploy_leaves_nothing(site, apps, server):
