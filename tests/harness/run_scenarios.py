@@ -18,7 +18,7 @@ from harness.scenario import RECORD, recorded_server
 # A long scenario that started last would run on alone. One that is not listed starts before these.
 LONGEST_FIRST = [
     *("once", "guard", "follow", "scheduler", "accidents", "faults", "soak", "stalls", "changes", "evidence"),
-    *("audit", "elastic", "deaths"),
+    *("audit", "elastic", "pickup", "deaths"),
     *("history", "install", "upgrade", "operations", "ubuntu", "horizon", "workers", "inspection", "plain", "laravel8"),
     *("command", "isolation", "holds", "refused", "default"),
 ]

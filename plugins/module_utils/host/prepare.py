@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..model import paths
 from ..model.manifest import Manifest
-from ..model.program import Kind, ProgramSpec, groups_of
+from ..model.program import Kind, ProgramSpec, groups_of, limits_text
 from . import accounts, boot_cache, files, saved_state
 from .records import RecordFolder
 
@@ -42,8 +42,7 @@ def _prepare_slots(spec: ProgramSpec, gid: int) -> None:
     folder = f"{paths.SLOTS}/{spec['name']}"
     for number in range(sum(spec["groups"])):
         _file(f"{folder}/{number:02d}", 0, gid)
-    limits = f"{spec['processes']} {spec['max_processes']}\n"
-    files.write({"path": f"{folder}/limits", "text": limits, "mode": 0o644, "owner": "root"})
+    files.write({"path": f"{folder}/limits", "text": limits_text(spec), "mode": 0o644, "owner": "root"})
 
 
 def is_unprepared(manifest: Manifest) -> bool:

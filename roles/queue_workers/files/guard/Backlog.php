@@ -25,7 +25,7 @@ class Backlog
             return [];
         }
         $this->next = $now + (Reservation::isSupported($job) ? self::EVERY : self::EVERY_REMOTE);
-        if (! self::isElastic()) {
+        if (! (new Limits())->isElastic) {
             return [];
         }
         $queue = app('queue')->connection($job->getConnectionName());
@@ -35,14 +35,6 @@ class Backlog
         }
 
         return ['waiting' => min($waiting, self::MOST), 'counted' => $now];
-    }
-
-    // The numbers can change under a running worker.
-    private static function isElastic()
-    {
-        [$least, $most] = sscanf((string) @file_get_contents(getenv('QUEUE_WORKERS_LIMITS') ?: '/'), '%d %d') ?: [0, 0];
-
-        return $most > $least;
     }
 
     private static function ready($queue, $name, $known)

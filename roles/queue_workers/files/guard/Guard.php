@@ -63,6 +63,9 @@ final class Guard
     /** @var Backlog */
     private $backlog;
 
+    /** @var Pickup|null */
+    private $pickup;
+
     /** @var bool */
     private $pollFailed = false;
 
@@ -241,6 +244,7 @@ final class Guard
         $isKnown || $this->doesNotKnow('driver');
         Mark::renew() || $this->doesNotKnow('marks');
         $this->attend('protect', $config) || $this->doesNotKnow('laravel');
+        $this->attend('preparePickup', $connection, $queues);
         $this->record->write(State::POLLING, self::FIRST_POLL + $this->pollLimit);
         if ($this->wasAskedToStop(false)) {
             exit(0);
@@ -259,6 +263,18 @@ final class Guard
         array_map([$this, 'doesNotKnow'], Protections::install());
 
         return true;
+    }
+
+    private function preparePickup(string $connection, string $queues): void
+    {
+        $enter = function (string $state): bool {
+            $this->record->renew();
+            $sleep = $state === State::SLEEPING ? max($this->options->sleep, Facts::IDLE_POLL) : 0;
+            $this->enter($state, $sleep + $this->pollLimit);
+
+            return $this->worker->shouldQuit;
+        };
+        $this->pickup = new Pickup($this->worker, $connection, $queues, $this->options, $this->record, $enter);
     }
 
     private function doesNotKnow(string $what): void
@@ -301,6 +317,7 @@ final class Guard
         foreach ($arguments as $argument) { // The job's place among them depends on Laravel's version.
             if ($argument instanceof Job) {
                 $fields['idle'] = false;
+                $this->pickup && $this->pickup->endIdling();
                 $this->hasLostRelease() && self::leaveWithout($argument);
                 $this->beginJob($argument, $timeout > self::LONGEST_TIMEOUT ? 0 : $timeout);
             }
@@ -448,8 +465,23 @@ final class Guard
         $this->enter(State::SLEEPING, $seconds + $this->pollLimit);
         pcntl_alarm(0); // Laravel's would end an idle worker whose host has stood still.
         History::flush(false);
+        $foundNone = $caller === 'daemon' && $this->record->fields['idle'] && ! $this->record->fields['failed_polls'];
 
-        return $this->stopping;
+        return $this->stopping || ($this->pickup && $this->waitsForJob($foundNone, $seconds)) || $this->stopping;
+    }
+
+    // Whether that has taken the place of the sleep.
+    private function waitsForJob(bool $foundNone, float $seconds): bool
+    {
+        if (! $foundNone) {
+            $this->pickup->endIdling();
+
+            return false;
+        }
+        $hasWaited = $this->pickup->waits($seconds);
+        $this->foundNone = max($this->foundNone, Clock::now() - max($seconds, Facts::IDLE_POLL));
+
+        return $hasWaited;
     }
 
     // Goes on to a state between jobs.
@@ -489,5 +521,6 @@ final class Guard
     {
         $this->attempt || $this->record->write(State::EXITED, 0);
         History::flush(true);
+        $this->pickup && $this->pickup->endIdling();
     }
 }

@@ -8,7 +8,8 @@
     try {
         // The classes that extend Laravel's are loaded once that has booted.
         $classes = 'Facts Opcache CompiledFiles BootCache Outcome Clock State Record Objects Proxy Signals Mark Transactions Sqlite Locks Middleware Failure Attempt Outage Databases
-            Protections BatchCallback Reservation DatabaseReservation RedisReservation EarlierAttempt History Ending Backlog Memory Release RestartSignal Guard Horizon';
+            Protections BatchCallback Reservation DatabaseReservation RedisReservation EarlierAttempt History Ending Backlog Memory Release RestartSignal
+            Limits Watch RedisSocket RedisWatch DatabaseWatch Watches Lead Lookout Pickup Guard Horizon';
         foreach (preg_split('/\s+/', $classes) as $name) {
             if (! (@include __DIR__."/$name.php") || ! class_exists("Stoker\\Guard\\$name", false)) {
                 throw new Error("$name.php is missing or empty");

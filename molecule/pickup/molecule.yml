@@ -1,0 +1,4 @@
+---
+scenario:
+  name: pickup
+  test_sequence: [create, verify, destroy]

@@ -1,0 +1,3 @@
+---
+# Instant pickup and scale to zero. The tests deploy their apps.
+systemd: true
