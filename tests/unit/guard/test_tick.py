@@ -25,14 +25,17 @@ def app(migrated_app, tmp_path):
 def tick(guard, app):
     """Returns what the tick has said, and what each of its runs has."""
 
-    def run(schedule, *options, **request):
+    def run(schedule, *options, ini=(), **request):
         (app / "routes/schedule.php").write_text(f"<?php {schedule}")
         minute, record = request.get("minute", minute_of(time.time())), app / "records/this.tick"
         asked = {"kind": "minute", "minute": minute, "covered": minute - 60, "sweep": False, "owner": OWNER}
         asked |= {"repeats": {}, "path": str(app), "interrupt": "none", "record": str(record)}
         env = {"PATH": os.environ["PATH"], "QUEUE_WORKERS_TICK": json.dumps(asked | request)}
-        command = ["php", guard / "schedule.php", app / "artisan", "schedule:run", *options]
+        command = ["php", *ini, guard / "schedule.php", app / "artisan", "schedule:run", *options]
         subprocess.run(command, cwd=app, env=env, capture_output=True, timeout=120, check=False)
+        for path in app.glob(f"records/{'?' * 32}.task"):  # until those in the background have ended
+            with open(path) as run_record:
+                fcntl.flock(run_record, fcntl.LOCK_EX)
         runs = sorted(filter(None, (parse_lines(path.read_bytes()) for path in app.glob("records/*.task"))), key=str)
         return parse_lines(record.read_bytes()), {lines[0]["name"]: lines[1:] for lines in runs}
 
@@ -70,6 +73,48 @@ def test_a_name_has_no_option_url_or_variable(tick):
     ]
 
 
+def test_no_name_keeps_a_task_from_running(tick):
+    names = "foreach (['Sync', 'Sync', 'Sync #2'] as $name) { $schedule->call(fn () => 1)->name($name); }"
+    _, runs = tick(f"{names} $schedule->exec('true ' . str_repeat('a', 90000));")
+    assert [end["status"] for [end] in runs.values()] == [0] * 4
+
+
+def test_a_message_does_not_quote_the_command(tick):
+    _, runs = tick("""$task = $schedule->exec('sync --token=s3cret');
+        $task->before(fn () => throw new RuntimeException("The command $task->command failed."));""")
+    assert said(runs["sync"], Say.EXIT, "message") == ["The command sync failed."]
+
+
+@pytest.mark.parametrize(
+    ("command", "status"), [("true && exit 0", 0), ("exec true", 0), ("set -e; false", 1), ("cd / && false", 1)]
+)
+def test_a_background_task_ends_whatever_it_does_to_its_shell(tick, app, command, status):
+    _, runs = tick(f"$schedule->exec('{command}')->runInBackground()->after(fn () => touch('after'));")
+    assert ([said(lines, Say.EXIT, "status") for lines in runs.values()], (app / "after").exists()) == (
+        [[status]],
+        True,
+    )
+
+
+def test_a_background_task_is_run_as_its_callback_has_changed_it(tick, app):
+    tick("$task = $schedule->exec('echo hi')->runInBackground(); $task->before(fn () => $task->sendOutputTo('own'));")
+    assert (app / "own").read_text() == "hi\n"
+
+
+@pytest.mark.parametrize("function", ["putenv", "escapeshellarg"])
+def test_a_tick_needs_no_function_that_hosts_disable(tick, function):
+    _, runs = tick("$schedule->exec('true')->runInBackground();", ini=["-d", f"disable_functions={function}"])
+    assert said(runs["true"], Say.EXIT, "status") == [0]
+
+
+def test_a_listener_of_the_app_that_returns_false_hides_no_run(tick):
+    _, runs = tick("""foreach (['Starting', 'Finished', 'Failed'] as $what) {
+            app('events')->listen('Illuminate\\Console\\Events\\ScheduledTask' . $what, fn () => false);
+        }
+        $schedule->exec('true'); $schedule->call(fn () => throw new LogicException)->name('throws');""")
+    assert {name: said(own, Say.EXIT, "status") for name, own in runs.items()} == {"true": [0], "throws": [1]}
+
+
 def test_a_slow_boot_runs_its_own_minute_and_not_the_next(tick):
     minute = minute_of(time.time()) - 300
     own = f"$schedule->exec('true')->timezone('UTC')->cron('{time.gmtime(minute).tm_min} * * * *');"
@@ -92,8 +137,9 @@ def test_only_a_task_that_would_certainly_have_run_in_a_gap_is_missed(tick):
     due = minute_of(time.time()) - 600
     task = f"$schedule->exec('true')->timezone('UTC')->cron('{time.gmtime(due).tm_min} * * * *')"
     kinds = ["", "->withoutOverlapping()", "->when(true)", "->onOneServer()", "->cron('0 0 30 2 *')"]
+    kinds += ["->timezone(new DateTimeZone('UTC'))"]
     lines, _ = tick("".join(f"{task}{kind};" for kind in kinds), covered=due - 120)
-    assert said(lines, Say.TASK, "time") == [due, due, 0, 0, 0]
+    assert said(lines, Say.TASK, "time") == [due, due, 0, 0, 0, due]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ use Illuminate\Console\Events\ScheduledTaskStarting;
 use Illuminate\Console\Scheduling\Event;
 use Illuminate\Console\Scheduling\Schedule;
 use Illuminate\Console\Scheduling\ScheduleRunCommand;
+use Illuminate\Events\Dispatcher;
 use Illuminate\Support\Carbon;
 use Illuminate\Support\Facades\Date;
 use RuntimeException;
@@ -174,7 +175,7 @@ final class Tick
     private function follow(string $key, Event $event): Event
     {
         if ($event->runInBackground && BackgroundTask::fits($event)) {
-            $event = Objects::copyAs($event, BackgroundTask::class);
+            $event = BackgroundTask::of($event);
         }
         // Laravel's own note that this server has won the minute went with the earlier process.
         $event->onOneServer = $event->onOneServer && ! ($this->turns[$key]['started'] ?? false);
@@ -221,7 +222,7 @@ final class Tick
 
     private function listen(): void
     {
-        app('events')->listen(ScheduledTaskStarting::class, function (object $starting): void {
+        self::listenFirst(ScheduledTaskStarting::class, function (object $starting): void {
             $this->turns[$this->key]['started'] = true;
             if ($starting->task instanceof BackgroundTask) {
                 $starting->task->recordPath = $this->start() ? $this->run->path : null;
@@ -229,7 +230,7 @@ final class Tick
                 $this->start();
             }
         });
-        app('events')->listen(ScheduledTaskFinished::class, function (object $finished): void {
+        self::listenFirst(ScheduledTaskFinished::class, function (object $finished): void {
             if ($finished->task instanceof BackgroundTask) {
                 $finished->task->recordPath = null;
             } elseif ($this->run) {
@@ -237,9 +238,19 @@ final class Tick
             }
             $this->key = $this->run = null;
         });
-        app('events')->listen(ScheduledTaskFailed::class, function (object $failed): void {
+        self::listenFirst(ScheduledTaskFailed::class, function (object $failed): void {
             $this->key && $this->fail($failed->exception);
         });
+    }
+
+    // A listener of the app that returns false keeps an event from the later ones.
+    private static function listenFirst(string $class, Closure $listener): void
+    {
+        ($events = app('events'))->listen($class, $listener);
+        if ($events instanceof Dispatcher && isset(($listeners = Objects::get($events, 'listeners'))[$class])) {
+            array_unshift($listeners[$class], array_pop($listeners[$class]));
+            Objects::set($events, 'listeners', $listeners);
+        }
     }
 
     private function start(): bool
@@ -255,7 +266,9 @@ final class Tick
     private function fail(Throwable $error): void
     {
         if ($this->run || $this->start()) {
-            $this->run->say('exit', ['status' => 1] + History::cause(get_class($error), $error->getMessage()));
+            [$name, $event] = $this->tasks[$this->key];
+            $message = str_replace((string) $event->command, $name, $error->getMessage()); // It may hold a secret.
+            $this->run->say('exit', ['status' => 1] + History::cause(get_class($error), $message));
         }
         $this->key = $this->run = null;
     }

@@ -14,7 +14,7 @@ $_SERVER['PHP_SELF'] = $_SERVER['SCRIPT_NAME'] = $_SERVER['SCRIPT_FILENAME'] = $
     if ($allowed && strpos($allowed, $needed) === false && function_exists('pcntl_exec')) {
         @pcntl_exec(PHP_BINARY, array_merge(['-d', "open_basedir=\"$allowed$needed\"", __FILE__], $arguments));
     }
-    putenv('QUEUE_WORKERS_TICK');
+    function_exists('putenv') && putenv('QUEUE_WORKERS_TICK');
     unset($_SERVER['QUEUE_WORKERS_TICK'], $_ENV['QUEUE_WORKERS_TICK']);
     foreach (['Objects', 'History', 'TaskRecord', 'tasks', 'Tick', 'schedule_hook'] as $name) {
         if (! @include __DIR__ . "/$name.php") {

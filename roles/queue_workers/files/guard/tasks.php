@@ -5,12 +5,14 @@
 /** @return array<string, array{0: string, 1: object}> the name and the event of each task in this environment, by key */
 function stoker_tasks(object $schedule): array
 {
-    [$tasks, $seen] = [[], []];
+    [$tasks, $seen, $taken] = [[], [], []];
     foreach ($schedule->events() as $event) {
         if ($event->runsInEnvironment(app()->environment())) {
-            $name = substr(stoker_task_name($event), 0, 120);
-            $seen[$name] = 1 + ($seen[$name] ?? 0);
-            $name .= $seen[$name] > 1 ? " #$seen[$name]" : '';
+            $name = $own = substr(stoker_task_name($event), 0, 120);
+            while (isset($taken[$name])) {
+                $name = "$own #" . ($seen[$own] = 1 + ($seen[$own] ?? 1));
+            }
+            $taken[$name] = true;
             $tasks['t' . substr(md5($name), 0, 11)] = [$name, $event];
         }
     }
@@ -24,7 +26,7 @@ function stoker_task_name(object $event): string
     $description = is_string($event->description) ? $event->description : '';
     if (! $event instanceof Illuminate\Console\Scheduling\CallbackEvent) {
         $command = preg_replace(["/^.*?artisan'? /s", "/^\s*(\w+=('[^']*'|\"[^\"]*\"|\S*)\s+)*/"], '', $event->command);
-        preg_match("~^(?:('?)(?!-)(?:(?!://)[\w:./+-])+\\1(?: +|$))*~", $command, $words);
+        preg_match("~^(?:('?)(?!-)(?:(?!://)[\w:./+-])+\\1(?: +|$))*~", substr($command, 0, 500), $words);
         $command = trim(str_replace("'", '', $words[0])) ?: 'command';
 
         return $description ? "$command ($description)" : $command;
@@ -67,6 +69,9 @@ function stoker_task_fault(object $event): ?string
 function stoker_task_next(object $event, int $after): ?int
 {
     try {
+        $event = clone $event; // Laravel takes an object as a zone, but not for this.
+        $event->timezone = $event->timezone instanceof DateTimeZone ? $event->timezone->getName() : $event->timezone;
+
         return $event->nextRunDate(Illuminate\Support\Carbon::now()->setTimestamp($after))->getTimestamp();
     } catch (Throwable $error) {
         return null;
