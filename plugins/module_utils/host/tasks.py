@@ -35,7 +35,10 @@ def timetable(app: str) -> Timetable | None:
     with contextlib.suppress(FileNotFoundError):
         if commands(app):
             saved: Timetable | None = saved_state.load(app, Topic.TIMETABLE)
-            return saved or new_timetable(os.stat(paths.commands_file(app)).st_ctime)
+            if saved and saved["minute"]:
+                return saved
+            new = new_timetable(os.stat(paths.commands_file(app)).st_ctime)
+            return {**new, "id": saved["id"]} if saved else new
     return None
 
 
@@ -116,5 +119,8 @@ def interrupt(app: str) -> None:
 
 
 def forget(app: str) -> None:
-    """If its tasks are switched on again, the minutes between were not missed."""
+    """If its tasks are switched on again, the minutes between were not missed. A run may still hold a mutex."""
+    saved = saved_state.load(app, Topic.TIMETABLE)
     saved_state.discard(app, Topic.TIMETABLE)
+    if saved and files.manifest(app):
+        saved_state.save(app, Topic.TIMETABLE, {**new_timetable(0), "id": saved["id"], "minute": 0}, on_disk=True)

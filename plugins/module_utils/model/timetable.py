@@ -162,6 +162,6 @@ def note_attempt(timetable: Timetable, key: str, attempt: Attempt) -> None:
     timetable["sweep"] |= attempt["outcome"] == AttemptOutcome.DIED
     if key in timetable["tasks"] or len(timetable["tasks"]) < MOST_TASKS:
         task = timetable["tasks"].setdefault(key, new_task(attempt["job"]))
-        task["last"] = attempt
+        task["last"], task["holder"], task["skips"] = attempt, "", 0  # it may have no mutex any more
         if attempt["outcome"] == AttemptOutcome.SUCCEEDED:
             task["longest"] = max(task["longest"], attempt["seconds"] or 0)

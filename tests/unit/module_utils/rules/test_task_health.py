@@ -90,7 +90,13 @@ def test_ticks(found, ticks, expected):
 
 
 def test_a_task_that_is_known_to_take_long_may_hold_its_mutex_longer(found):
-    assert found(ran(after([skipped("queue-workers:host:run")] * 30), 0, seconds=1200)) == []
+    timetable = after([skipped("queue-workers:host:run")] * 30)
+    timetable["tasks"]["k"]["longest"] = ran(after([WELL]), 0, seconds=1200)["tasks"]["k"]["longest"]
+    assert found(timetable) == []
+
+
+def test_a_blocked_task_that_has_lost_its_mutex_setting_and_runs_is_blocked_no_more(found):
+    assert found(ran(after([*[skipped("1")] * 3, WELL]), 0)) == []
 
 
 @pytest.mark.parametrize(("statuses", "expected"), [([0, 1], ["task-failed"]), ([None], ["task-failed"]), ([1, 0], [])])

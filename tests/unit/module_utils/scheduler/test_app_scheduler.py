@@ -114,6 +114,13 @@ def test_a_run_that_a_power_cut_ended_is_in_the_history_and_its_mutex_is_looked_
     assert (attempt["job"], attempt["outcome"], host.started[-1]) == ("horizon:snapshot", "died", ("sweep", 5))
 
 
+def test_tasks_that_were_switched_off_have_missed_nothing_and_still_own_their_mutexes(host):
+    host.go_to(before := host.scheduler(), 1)
+    tasks.forget("shop")
+    after = host.scheduler().timetable
+    assert (after["id"], after["minute"]) == (before.timetable["id"], START)
+
+
 def test_what_an_app_puts_in_place_of_a_record_is_neither_followed_nor_waited_for(host, tmp_path):
     folder, target = Path(RecordFolder("shop").path), tmp_path / "roots"
     target.write_text('{"say": "start", "name": "of root"}')
