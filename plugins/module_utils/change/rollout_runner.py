@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from ..host import edits, files, incidents, rollouts, system
+from ..host import edits, files, incidents, masking, rollouts, system, tasks
 from ..host.config import Config
 from ..host.supervisord import SHUTDOWN_LOCK, Supervisord, SupervisordDown
 from ..model import paths
@@ -20,6 +20,7 @@ from ..model.lifecycle import IncidentKind
 from ..model.program import groups_of
 from ..model.program_conf import UPDATED_KEYS
 from ..model.record import describe
+from ..model.tasks import SHUTDOWN_LIMIT
 from . import removal, runtime_journal
 from .host import Snapshot
 from .live_host import LiveHost
@@ -40,7 +41,7 @@ class RolloutRunner:
         self.supervisord = Supervisord(config)
         self.host = LiveHost(self.supervisord, [each.name for each in transactions])
         self.waiting: list[str] = []
-        self.pid = 0
+        self.pid, self.began = 0, 0.0
         self.announced: set[tuple[str, str]] | None = None
 
     def roll_out(self) -> Outcome:
@@ -110,6 +111,7 @@ class RolloutRunner:
             else:  # the runtime that was restored has none
                 removal.unload(self.supervisord, name)
         snapshot = self.host.look()
+        self.began = self.began or snapshot.now
         for transaction in transactions:
             transaction.begin(stale, self.host, snapshot)
         self._announce()
@@ -164,12 +166,14 @@ class RolloutRunner:
 
     def _may_end(self, snapshot: Snapshot) -> bool:
         every = [rollout for transaction in self.transactions for rollout in transaction.rollouts]
-        self.waiting = [line for rollout in every for line in _waits(rollout, snapshot)]
+        running = [line for each in self.transactions for line in _tasks_of_old_name(each, snapshot.now - self.began)]
+        self.waiting = [line for rollout in every for line in _waits(rollout, snapshot)] + running
         only_jobs = all(rollout.waits_only_for_jobs(snapshot.now) for rollout in every)
         calm = only_jobs and not any(transaction.failures for transaction in self.transactions)
         self.tell(outcome(RunState.WAITING_FOR_JOBS if calm else RunState.WORKING, self.waiting))
         may_leave = only_jobs and not self.change["wait"]
-        return all(rollout.done or (may_leave and rollout.finishes_by_itself) for rollout in every)
+        is_done = all(rollout.done or (may_leave and rollout.finishes_by_itself) for rollout in every)
+        return is_done and (may_leave or not running)
 
     def _after_accident(self, error: StokerError | OSError) -> list[Failure]:
         """Go back as far as the server allows. If that is not all the way, say what runs now."""
@@ -205,6 +209,14 @@ def _note_written(transaction: Transaction) -> None:
     """After a change that went back, the files are those that were noted before."""
     if (manifest := transaction.change["manifest"]) and transaction.direction == Direction.FORWARD:
         edits.note_written(transaction.name, groups_of(manifest["programs"].values()))
+
+
+def _tasks_of_old_name(transaction: Transaction, waited: float) -> Iterator[str]:
+    """Their records go with that name. No drain or reboot would then wait for them, and nothing free their mutexes."""
+    is_renamed = transaction.change["operation"] == Operation.REMOVE and len(transaction.partners) > 1
+    if is_renamed and transaction.direction == Direction.FORWARD and waited < SHUTDOWN_LIMIT:
+        for name in tasks.running(transaction.name):
+            yield f"{transaction.name}: {masking.scrub(name, transaction.hidden)} still runs ({waited:.0f} s)"
 
 
 def _waits(rollout: Rollout, snapshot: Snapshot) -> Iterator[str]:

@@ -8,6 +8,7 @@ import os
 import re
 import time
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatch
 from pathlib import Path
 
 from ..model import paths
@@ -43,9 +44,11 @@ def timetable(app: str) -> Timetable | None:
 
 
 def wait_for_handover(wanted: Mapping[str, File | None]) -> None:
-    """Before a cron file goes or comes back. Cron starts a minute's commands in its first seconds."""
-    moves = any(path.startswith(paths.CRON) and os.path.exists(path) != bool(file) for path, file in wanted.items())
-    while moves and not 5 <= time.time() % MINUTE < 50:
+    """Before a schedule moves from cron, back to it, or to another name. A minute is started in its first seconds."""
+    changed = {path: bool(file) for path, file in wanted.items() if os.path.exists(path) != bool(file)}
+    is_renamed = len({comes for path, comes in changed.items() if fnmatch(path, paths.commands_file("*"))}) > 1
+    moves = is_renamed or any(path.startswith(paths.CRON) for path in changed)
+    while moves and not 10 <= time.time() % MINUTE < 50:
         time.sleep(0.2)
 
 

@@ -1,8 +1,10 @@
 """A drain waits for scheduled tasks."""
 
+import math
+
 import pytest
 
-from plugins.module_utils.change import draining
+from plugins.module_utils.change import draining, rollout_runner
 from plugins.module_utils.host import files, tasks
 from plugins.module_utils.model.change import Operation
 from plugins.module_utils.model.manifest import no_holds
@@ -34,3 +36,13 @@ def test_a_resume_need_not_wait_for_a_task_and_fails_the_drain(server, drain, mo
 
     monkeypatch.setattr(tasks, "running", resume)
     assert server.failures(drain) == ["shop was resumed while this drain waited, and is not drained."]
+
+
+@pytest.mark.parametrize(("seconds", "waited"), [(100, 100), (math.inf, 300)])
+def test_a_rename_waits_for_the_tasks_that_only_the_old_name_knows(server, monkeypatch, seconds, waited):
+    monkeypatch.setattr(rollout_runner, "SHUTDOWN_LIMIT", 300)
+    change, began = server.change(shop=None, blog=1), server.now
+    change["apps"][1]["succeeds"] = ["shop"]
+    monkeypatch.setattr(tasks, "running", lambda app: ["backup"] * (app == "shop" and server.now < began + seconds))
+    assert (server.failures(change), server.now - began) == ([], pytest.approx(waited, abs=2))
+    assert any("shop: backup still runs" in str(each["notes"]) for each in server.told)

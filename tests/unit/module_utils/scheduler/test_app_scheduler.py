@@ -121,6 +121,15 @@ def test_tasks_that_were_switched_off_have_missed_nothing_and_still_own_their_mu
     assert (after["id"], after["minute"]) == (before.timetable["id"], START)
 
 
+@pytest.mark.parametrize(("wanted", "second"), [("shop blog", 10), ("blog", 0), ("shop", 0)])
+def test_a_rename_keeps_clear_of_the_top_of_the_minute(host, monkeypatch, wanted, second):
+    host.now = START
+    monkeypatch.setattr(time, "sleep", lambda _: setattr(host, "now", host.now + 1))
+    changes = {"shop": None, "blog": commands_file("blog", [SCHEDULE_RUN])}
+    tasks.wait_for_handover({paths.commands_file(app): changes[app] for app in wanted.split()})
+    assert host.now - START == second
+
+
 def test_what_an_app_puts_in_place_of_a_record_is_neither_followed_nor_waited_for(host, tmp_path):
     folder, target = Path(RecordFolder("shop").path), tmp_path / "roots"
     target.write_text('{"say": "start", "name": "of root"}')
