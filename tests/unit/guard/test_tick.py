@@ -73,6 +73,13 @@ def test_a_name_has_no_option_url_or_variable(tick):
     ]
 
 
+def test_a_name_has_no_date_so_that_a_failure_outlasts_its_minute(tick):
+    lines, _ = tick("""$schedule->exec('tar czf /backups/' . date('Y-m-d_H') . '.tgz storage')->yearly();
+        $schedule->command('report:send', [1001, date('H:i')])->yearly();
+        $schedule->exec('sync ' . time())->yearly();""")
+    assert said(lines, Say.TASK, "name") == ["tar czf", "report:send 1001", "sync"]
+
+
 def test_no_name_keeps_a_task_from_running(tick):
     names = "foreach (['Sync', 'Sync', 'Sync #2'] as $name) { $schedule->call(fn () => 1)->name($name); }"
     _, runs = tick(f"{names} $schedule->exec('true ' . str_repeat('a', 90000));")

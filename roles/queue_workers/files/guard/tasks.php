@@ -21,12 +21,14 @@ function stoker_tasks(object $schedule): array
 }
 
 // Of a command only the plain words at its start, as an option, a URL or a variable may hold a secret.
+// A date or a time would make another task of it at each tick.
 function stoker_task_name(object $event): string
 {
     $description = is_string($event->description) ? $event->description : '';
     if (! $event instanceof Illuminate\Console\Scheduling\CallbackEvent) {
         $command = preg_replace(["/^.*?artisan'? /s", "/^\s*(\w+=('[^']*'|\"[^\"]*\"|\S*)\s+)*/"], '', $event->command);
-        preg_match("~^(?:('?)(?!-)(?:(?!://)[\w:./+-])+\\1(?: +|$))*~", substr($command, 0, 500), $words);
+        $word = "('?)(?!-)(?:(?!://|\d{6}|\d\d[-:/]\d\d)[\w:./+-])+\\1";
+        preg_match("~^(?:$word(?: +|$))*~", substr($command, 0, 500), $words);
         $command = trim(str_replace("'", '', $words[0])) ?: 'command';
 
         return $description ? "$command ($description)" : $command;
