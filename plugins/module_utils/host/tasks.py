@@ -8,6 +8,7 @@ import os
 import re
 import time
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatch
 from pathlib import Path
 
 from ..model import paths
@@ -35,14 +36,19 @@ def timetable(app: str) -> Timetable | None:
     with contextlib.suppress(FileNotFoundError):
         if commands(app):
             saved: Timetable | None = saved_state.load(app, Topic.TIMETABLE)
-            return saved or new_timetable(os.stat(paths.commands_file(app)).st_ctime)
+            if saved and saved["minute"]:
+                return saved
+            new = new_timetable(os.stat(paths.commands_file(app)).st_ctime)
+            return {**new, "id": saved["id"]} if saved else new
     return None
 
 
 def wait_for_handover(wanted: Mapping[str, File | None]) -> None:
-    """Before a cron file goes or comes back. Cron starts a minute's commands in its first seconds."""
-    moves = any(path.startswith(paths.CRON) and os.path.exists(path) != bool(file) for path, file in wanted.items())
-    while moves and not 5 <= time.time() % MINUTE < 50:
+    """Before a schedule moves from cron, back to it, or to another name. A minute is started in its first seconds."""
+    changed = {path: bool(file) for path, file in wanted.items() if os.path.exists(path) != bool(file)}
+    is_renamed = len({comes for path, comes in changed.items() if fnmatch(path, paths.commands_file("*"))}) > 1
+    moves = is_renamed or any(path.startswith(paths.CRON) for path in changed)
+    while moves and not 10 <= time.time() % MINUTE < 50:
         time.sleep(0.2)
 
 
@@ -116,5 +122,8 @@ def interrupt(app: str) -> None:
 
 
 def forget(app: str) -> None:
-    """If its tasks are switched on again, the minutes between were not missed."""
+    """If its tasks are switched on again, the minutes between were not missed. A run may still hold a mutex."""
+    saved = saved_state.load(app, Topic.TIMETABLE)
     saved_state.discard(app, Topic.TIMETABLE)
+    if saved and files.manifest(app):
+        saved_state.save(app, Topic.TIMETABLE, {**new_timetable(0), "id": saved["id"], "minute": 0}, on_disk=True)

@@ -23,7 +23,7 @@ $_SERVER['PHP_SELF'] = $_SERVER['SCRIPT_NAME'] = $_SERVER['SCRIPT_FILENAME'] = $
     };
     $isCacheLoaded = $load('Facts', 'Opcache', 'CompiledFiles', 'BootCache');
     $isCacheLoaded && BootCache::open(Facts::BOOT_CACHES . '/' . basename(dirname($request['record'])));
-    putenv('QUEUE_WORKERS_TICK');
+    function_exists('putenv') && putenv('QUEUE_WORKERS_TICK');
     unset($_SERVER['QUEUE_WORKERS_TICK'], $_ENV['QUEUE_WORKERS_TICK']);
     if ($isCacheLoaded && $load('Objects', 'History', 'TaskRecord', 'tasks', 'Tick', 'schedule_hook')) {
         Tick::expect($request);
