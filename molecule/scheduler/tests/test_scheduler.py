@@ -196,5 +196,7 @@ def test_a_bad_expression_is_named_and_stops_nothing_else(site):
     release = site.deploy("shop", files=files(schedule))
     assert 'the task inspire has the expression "61 * * * *"' in site.findings()["shop"]["task-invalid"]
     wait_for(lambda: starts(site, "minute")[-1].release == release, MINUTES)
+    assert site.server.sh("queue-workers validate shop", check=False).rc
+    site.server.sh("queue-workers restart shop")
     [job] = site.server.dispatch("shop")
-    site.server.wait_for_jobs("shop", [job])
+    assert {entry.release for entry in site.server.wait_for_jobs("shop", [job]) if entry.id == job} == {release}
