@@ -52,7 +52,7 @@ class AppScheduler:
         is_ticking = SCHEDULE_RUN in self.commands and not self.manifest["drained"]
         if not is_ticking:
             excuse(self.timetable, time.time())
-        if SCHEDULE_RUN not in self.commands:
+        if SCHEDULE_RUN not in self.commands or not self.manifest["app"]["guard"]:
             self.timetable["tasks"] = {key: own for key, own in self.timetable["tasks"].items() if key in self.own_keys}
         self.save()
         if is_ticking:

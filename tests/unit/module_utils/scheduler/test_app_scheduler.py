@@ -130,6 +130,16 @@ def test_a_rename_keeps_clear_of_the_top_of_the_minute(host, monkeypatch, wanted
     assert host.now - START == second
 
 
+def test_without_the_guard_no_task_keeps_an_error_that_nothing_could_end(host):
+    host.go_to(scheduler := host.scheduler(), 1)
+    host.end({"say": "task", "key": "k", "name": "backup", "due": True}, {"say": "loaded"})
+    host.go_to(scheduler, 1, 5)
+    assert scheduler.timetable["tasks"]["k"]["lost"]
+    host.manifest["app"]["guard"] = False
+    host.go_to(scheduler, 2)
+    assert scheduler.timetable["tasks"] == {}
+
+
 def test_what_an_app_puts_in_place_of_a_record_is_neither_followed_nor_waited_for(host, tmp_path):
     folder, target = Path(RecordFolder("shop").path), tmp_path / "roots"
     target.write_text('{"say": "start", "name": "of root"}')
