@@ -13,7 +13,7 @@ from urllib.parse import quote, quote_plus, unquote
 
 from ..model.app import App, programs_by_name
 from ..model.ownership import HIDDEN
-from . import untrusted
+from . import accounts, untrusted, verdicts
 
 SHORTEST_SECRET = 4  # hiding every "1" or "on" would leave no log to read
 SHORTEST_PART = 15  # as much of an argument as PHP's stack traces show
@@ -50,13 +50,24 @@ def secrets(app: App) -> list[str]:
     values = {value for environment in environments for value in environment.values()}
     settings = [
         (name, re.sub(r"""\\(["\\$])""", r"\1", escaped) + literal + bare)
-        for name, escaped, literal, bare in _SETTING.findall(untrusted.read(f"{app['path']}/.env") or "")
+        for text in _dotenvs(app)
+        for name, escaped, literal, bare in _SETTING.findall(text)
     ]
     values.update(value for name, value in settings if _SECRET_NAME.search(name))
     for value in [*values, *(value for _, value in settings)]:
         values.update(form for _, password in _URL_PASSWORD.findall(value) for form in (password, unquote(password)))
     values.update([value.removeprefix("base64:") for value in values])
     return [value for value in values if len(value) >= SHORTEST_SECRET and value not in ("null", "true", "false")]
+
+
+def _dotenvs(app: App) -> set[str]:
+    """Workers may still run in the last release that passed.
+
+    A file that the app cannot read does not count, as what is masked would confirm a guess at its content.
+    """
+    who, passed = accounts.account(app["user"]), verdicts.load(app)["passed"]
+    releases = [app["path"], passed["release"]] if passed else [app["path"]]
+    return {untrusted.read_as(who, f"{release}/.env") or "" for release in releases}
 
 
 def _in_base64(secret: bytes) -> Iterator[bytes]:

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 
 from ..model import paths
 from ..model.errors import StokerError
-from .masking import scrub
 
 OLDEST_UBUNTU = "22.04"
 OLDER_UBUNTU_BASES = ("trusty", "xenial", "bionic", "focal")  # a derivative has version numbers of its own
@@ -38,6 +37,8 @@ def run(*command: str, check: bool = True) -> subprocess.CompletedProcess[str]:
 
 def checked(done: subprocess.CompletedProcess[str]) -> subprocess.CompletedProcess[str]:
     if done.returncode:
+        from .masking import scrub  # which needs the accounts, and they need this file
+
         said = scrub(done.stderr or done.stdout, [])  # the address of a proxy or a mirror may hold a password
         raise StokerError(f"`{' '.join(done.args)}` failed:\n{said[-2000:]}")
     return done

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..model import paths
+from .accounts import ENTER, READ, rights
 
 if TYPE_CHECKING:  # as in accounts.py
     from ..model.survey import Account
@@ -35,6 +36,29 @@ def read_for(who: Account | None, path: str) -> str | None:
         return read(path)
     if not who or not who["uid"] or not os.path.isfile(path):
         return None
+    return _head(who, path)
+
+
+def read_as(who: Account | None, path: str) -> str | None:
+    """Only a file that `who` may read. As a rule the modes tell that, and no process is started."""
+    try:
+        handle = os.open(path, os.O_PATH)  # it stays this file, wherever the path leads next
+    except (OSError, ValueError):
+        return None
+    try:
+        file = Path(f"/proc/self/fd/{handle}")
+        if not who or not (text := read(str(file))):
+            return None
+        folders = Path(os.readlink(file)).parents
+        is_open = rights(who, file) & READ and all(rights(who, folder) & ENTER for folder in folders)
+        return text if is_open or not who["uid"] else _head(who, path)  # an ACL may allow it
+    except OSError:
+        return None
+    finally:
+        os.close(handle)
+
+
+def _head(who: Account, path: str) -> str | None:
     try:
         done = subprocess.run(
             ["head", "-c", str(MOST_BYTES), "--", path],

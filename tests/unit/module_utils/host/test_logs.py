@@ -1,12 +1,18 @@
 import base64
+import os
+import pwd
 import re
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.host import logs, masking
+from plugins.module_utils.host import logs, masking, verdicts
 
 ODD = "p@ss/w 'r\"d&ü~"
+APP = {"name": "shop", "user": pwd.getpwuid(os.geteuid()).pw_name, "follow_deploys": True}
+APP |= {"environment": {}, "daemons": [], "horizon": None, "php_ini": {}, "workers": []}
 
 
 @pytest.mark.parametrize(
@@ -24,14 +30,7 @@ def test_secrets_are_scrubbed(text, shown):
 
 def test_secrets_come_from_the_environment_and_from_dotenv(tmp_path):
     (tmp_path / ".env").write_text('APP_NAME=shop\nDB_PASSWORD="two words"\r\nREDIS_PASSWORD=null\nAPI_KEY=abcd # x\n')
-    app = {
-        "path": str(tmp_path),
-        "environment": {"A": "1", "B": "hunter2"},
-        "daemons": [],
-        "horizon": None,
-        "php_ini": {},
-        "workers": [],
-    }
+    app = APP | {"path": str(tmp_path), "environment": {"A": "1", "B": "hunter2"}}
     assert sorted(masking.secrets(app)) == ["abcd", "hunter2", "two words"]
 
 
@@ -39,12 +38,7 @@ def test_a_dotenv_that_links_to_a_file_of_the_kernels_is_not_read(tmp_path):
     """Some of those, such as /proc/kmsg, never end."""
     with subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env={"API_KEY": "of-another-process"}) as other:
         (tmp_path / ".env").symlink_to(f"/proc/{other.pid}/environ")
-        assert (
-            masking.secrets(
-                {"path": str(tmp_path), "environment": {}, "daemons": [], "horizon": None, "php_ini": {}, "workers": []}
-            )
-            == []
-        )
+        assert masking.secrets(APP | {"path": str(tmp_path)}) == []
 
 
 def test_the_tail_of_a_large_log(tmp_path):
@@ -90,9 +84,7 @@ def test_passwords_inside_other_values_are_secrets_too(tmp_path):
     (tmp_path / ".env").write_text(
         'DB_URL=mysql://u:a%40bc@db\nAPP_KEY=base64:QUJD\nMAIL_PASS="a\\"bc"\nKEY=\nA=long\n'
     )
-    found = masking.secrets(
-        {"path": str(tmp_path), "environment": {}, "daemons": [], "horizon": None, "php_ini": {}, "workers": []}
-    )
+    found = masking.secrets(APP | {"path": str(tmp_path)})
     assert sorted(found) == ["QUJD", 'a"bc', "a%40bc", "a@bc", "base64:QUJD"]
 
 
@@ -105,6 +97,35 @@ def test_a_line_is_not_added_through_a_link(tmp_path):
 
 def test_php_settings_salts_and_logins_are_secrets(tmp_path):
     (tmp_path / ".env").write_text("BASIC_AUTH=me:letmein\nHASH_SALT=pepper\nAUTH_GUARD=staff\n")
-    app = {"path": str(tmp_path), "environment": {}, "daemons": [], "workers": [], "php_ini": {"a": "licence"}}
+    app = APP | {"path": str(tmp_path), "php_ini": {"a": "licence"}}
     found = masking.secrets(app | {"horizon": {"php_ini": {"b": "another"}}})
     assert sorted(found) == ["another", "licence", "me:letmein", "pepper"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can read as another account")
+@pytest.mark.parametrize(
+    ("owner", "mode", "folder_mode", "counts"),
+    [
+        ("bin", 0o600, 0o755, False),
+        ("bin", 0o644, 0o700, False),
+        ("bin", 0o644, 0o755, True),
+        ("daemon", 0o600, 0o755, True),
+    ],
+)
+def test_only_a_dotenv_that_the_apps_user_may_read_counts(owner, mode, folder_mode, counts):
+    """What is masked would confirm a guess at another's secret."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        release, file = Path(name), Path(name, "other/.env")
+        release.chmod(0o755)
+        file.parent.mkdir(folder_mode)
+        file.write_text("API_KEY=hunter2")
+        file.chmod(mode)
+        os.chown(file, pwd.getpwnam(owner).pw_uid, -1)
+        (release / ".env").symlink_to(file)
+        assert masking.secrets(APP | {"path": name, "user": "daemon"}) == ["hunter2"] * counts
+
+
+def test_the_secrets_of_the_last_good_release_stay_masked_while_the_link_leads_elsewhere(tmp_path, monkeypatch):
+    (tmp_path / ".env").write_text("API_KEY=hunter2")
+    monkeypatch.setattr(verdicts, "load", lambda _: {"passed": {"release": str(tmp_path)}})
+    assert masking.secrets(APP | {"path": str(tmp_path / "gone")}) == ["hunter2"]

@@ -33,6 +33,8 @@ def start(tmp_path, monkeypatch):
     app = {
         "name": "shop",
         "path": str(tmp_path),
+        "user": "root",
+        "follow_deploys": False,
         "environment": {"A": "hunter2"},
         "workers": [],
         "daemons": [],
