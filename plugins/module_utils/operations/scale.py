@@ -5,13 +5,16 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
-from ..host import files
+from ..host import files, resources
+from ..host.observer import Observer
+from ..model import paths
 from ..model.change import Operation, Outcome, changed_specs
 from ..model.errors import StokerError
 from ..model.holds import expired_scales, holds_of
 from ..model.manifest import Manifest, Scaled
 from ..model.ownership import FORMAT
-from ..model.program import MOST_PROCESSES, Kind, groups_for
+from ..model.program import MOST_PROCESSES, Kind, ProgramSpec, groups_for
+from ..model.survey import Survey
 from ..plan import planning
 from ..plan.plan import Plan
 from ..rules.register import suggest
@@ -21,6 +24,8 @@ from .installed import Installed, installed
 from .validate import findings
 
 MOST_DAYS = 365
+BOOTED_AFTER = 5  # seconds, by which a process has its usual size
+USUAL_MEMORY = 128  # MB, for a program that has no limit
 
 
 def scale(
@@ -39,6 +44,7 @@ def scale(
         _refuse_size(program, processes, found.survey["manifests"])
         if app in found.survey["unfinished"] or found.survey["manifests"][app]["format"] < FORMAT:
             raise StokerError(f"{app} has a change or an upgrade that is not complete. Let site finish it first.")
+        _refuse_for_memory(found.survey["manifests"][app]["programs"][program], processes, found.survey)
         until = None if seconds is None else time.time() + seconds
         return _plan(found, {program: {"processes": processes, "until": until}})
 
@@ -72,6 +78,22 @@ def _refuse_size(program: str, processes: int, manifests: dict[str, Manifest]) -
     if not 0 <= processes <= room:
         raise StokerError(
             f"{program} can have from 0 to {room} processes, not {processes}: the limit is {MOST_PROCESSES} on a host."
+        )
+
+
+def _refuse_for_memory(spec: ProgramSpec, processes: int, survey: Survey) -> None:
+    """A new process is taken to need as much as the largest that runs. What all may grow to is only a warning."""
+    if processes <= spec["processes"]:
+        return
+    observer, name = Observer(), spec["name"]
+    own = (each for each in survey["supervisor"]["processes"] if paths.program_of_group(each["group"]) == name)
+    running = [each for each in map(observer.activity, own) if each["memory"]]
+    sizes = [(each["memory"] or 0) >> 20 for each in running if (each["uptime"] or 0) >= BOOTED_AFTER]
+    size, available = max(sizes, default=0) or spec["memory"] or USUAL_MEMORY, resources.available_memory() >> 20
+    if processes > (room := len(running) + available // size):
+        raise StokerError(
+            f"With {available} MB of memory available, {name} has room for {room} processes of {size} MB, "
+            f"not {processes}. The kernel would kill a process, perhaps in the middle of a job. Nothing was changed."
         )
 
 

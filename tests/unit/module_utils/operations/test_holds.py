@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from plugins.module_utils.host import files
+from plugins.module_utils.host import files, resources
 from plugins.module_utils.model import paths
 from plugins.module_utils.model.change import RunState, Verb, app_files, outcome
 from plugins.module_utils.model.errors import StokerError
@@ -80,6 +80,7 @@ def host(resolved, seen, monkeypatch):
     monkeypatch.setattr(files, "manifest", lambda app: host.manifests().get(app))
     monkeypatch.setattr(files, "read", lambda path: host.files.get(path))
     monkeypatch.setattr(installed, "survey", host.survey)
+    monkeypatch.setattr(resources, "available_memory", lambda: 1000 << 20)
     monkeypatch.setattr(installed, "script", lambda name: "")
     monkeypatch.setattr(
         control.detach, "start_and_follow", lambda run, change, *_: [host.make(app) for app in change["apps"]][-1]
@@ -212,6 +213,7 @@ def test_a_scale_to_nothing_outlasts_a_deploy_and_a_scale_starts_nothing_that_is
         (("blog-horizon", 1, None), "sizes itself"),
         (("shop-a", -1, None), "from 0 to"),
         (("shop-a", 4000, None), "the limit is 4000 on a host"),
+        (("shop-a", 400, None), "room for 7 processes of 128 MB"),
         (("shop-a", 1, 0), "lasts from 1 s"),
         (("shop-a", 1, float("nan")), "lasts from 1 s"),
     ],
@@ -222,6 +224,17 @@ def test_a_bad_scale_changes_nothing(host, arguments, words):
     with pytest.raises(StokerError, match=words):
         scale.scale(*arguments)
     assert host.files == before
+
+
+def test_memory_is_counted_by_what_the_workers_take_and_never_keeps_a_program_from_shrinking(host, monkeypatch):
+    host.base["supervisor"]["processes"] = [{"group": "shop-a", "name": "shop-a_00", "state": "RUNNING", "pid": 7}]
+    monkeypatch.setattr(scale.Observer, "activity", lambda *_: {"memory": 50 << 20, "uptime": 60})
+    with pytest.raises(StokerError, match="room for 21 processes of 50 MB"):
+        scale.scale("shop-a", 22, None)
+    scale.scale("shop-a", 21, None)
+    monkeypatch.setattr(resources, "available_memory", lambda: 0)
+    scale.scale("shop-a", 20, None)
+    assert host.size()[0] == 20
 
 
 def test_a_scale_waits_for_an_interrupted_change(host):
