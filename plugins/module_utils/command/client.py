@@ -6,10 +6,12 @@ import contextlib
 import json
 import socket
 import time
+from collections.abc import Iterator
+from typing import Any
 
 from ..model import paths
 from .output import Exit, Output, Stream
-from .request import COMPLETE, EXIT, Request, line_of
+from .request import COMPLETE, EXIT, WAITING, Request, line_of
 
 RESTART_TAKES = 5  # seconds, for which the watchdog may be away
 GREETING_TAKES = 30  # by then systemd has replaced a watchdog that hangs
@@ -17,22 +19,32 @@ DOWN = f"The service {paths.WATCHDOG} does not answer, and only root's commands 
 CUT_OFF = f"The service {paths.WATCHDOG} ended before the command did. See `queue-workers status`, and try again."
 
 
-def ask(request: Request, output: Output) -> int:
-    channel = _connect(0 if request["words"][0] == COMPLETE else RESTART_TAKES)
-    if not channel:
-        output.write(Stream.ERR, [DOWN])
-        return Exit.FAILED
-    with channel, channel.makefile("rb") as answer:
-        with contextlib.suppress(OSError):  # a refusal may have come first
-            channel.sendall(line_of(request))
-        with contextlib.suppress(ConnectionResetError, json.JSONDecodeError):
-            for message in map(json.loads, answer):
-                if EXIT in message:
-                    return int(message[EXIT])
-                for stream, lines in message.items():
-                    output.write(Stream(stream), lines)
-    output.write(Stream.ERR, [CUT_OFF])
-    return Exit.FAILED
+def ask(request: Request, output: Output, as_json: bool) -> int:
+    """A request that got no further than the listener has no report, so the one in JSON is made here."""
+    last = {stream: list[str]() for stream in Stream}
+    for message in _answer(request):
+        if EXIT in message:
+            break
+        if WAITING in message:
+            output.wait(0)
+        for stream in (stream for stream in Stream if message.get(stream)):
+            last[stream] = message[stream]
+            output.write(stream, last[stream])
+    if as_json and message[EXIT] and not last[Stream.OUT]:
+        output.write(Stream.OUT, [json.dumps({"ok": False, "error": "\n".join(last[Stream.ERR])})])
+    return int(message[EXIT])
+
+
+def _answer(request: Request) -> Iterator[dict[str, Any]]:
+    """It always comes to an exit status."""
+    if channel := _connect(0 if request["words"][0] == COMPLETE else RESTART_TAKES):
+        with channel, channel.makefile("rb") as answer:
+            with contextlib.suppress(OSError):  # a refusal may have come first
+                channel.sendall(line_of(request))
+            with contextlib.suppress(ConnectionResetError, json.JSONDecodeError):
+                yield from map(json.loads, answer)
+    yield {Stream.ERR: [CUT_OFF if channel else DOWN]}
+    yield {EXIT: Exit.FAILED}
 
 
 def _connect(patience: float) -> socket.socket | None:

@@ -200,6 +200,8 @@ def options_of(verb: str) -> list[str]:
 def parse(words: list[str]) -> argparse.Namespace:
     """Raises Help or UsageError."""
     verb, *rest = words or ["help"]
+    if verb == "--json" and rest and rest[0] in COMMANDS:
+        return parse([rest[0], verb, *rest[1:]])
     if verb in ("help", "-h", "--help"):
         if rest and rest[0] in COMMANDS:
             return parse([rest[0], "--help"])
@@ -217,7 +219,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser.color = False  # type: ignore[attr-defined]  # Python 3.14 would add escapes
     for flags, options in (*command.arguments, JSON):
         parser.add_argument(*flags, **options)
-    given, unknown = parser.parse_known_args(rest, argparse.Namespace(verb=verb, name=None))
+    given, unknown = parser.parse_known_intermixed_args(rest, argparse.Namespace(verb=verb, name=None))
     if unknown:
         nearest = _suggest(unknown[0].partition("=")[0], options_of(verb)) if unknown[0].startswith("-") else ""
         raise UsageError(f"{verb} does not take '{unknown[0][:80]}'. {nearest}See `{NAME} {verb} --help`.")

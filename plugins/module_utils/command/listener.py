@@ -20,7 +20,7 @@ from ..model.errors import StokerError
 from . import session
 from .access import Caller, uids_of
 from .output import Exit, Stream, wait_unless_closed
-from .request import EXIT, MOST_BYTES, line_of, read_request
+from .request import EXIT, MOST_BYTES, WAITING, line_of, read_request
 
 LEAVES_AFTER = 600  # seconds with no caller
 REQUEST_TAKES = 3  # seconds
@@ -37,6 +37,7 @@ class Connection:
         self.channel.sendall(line_of({stream.value: list(lines)}))
 
     def wait(self, seconds: float) -> None:
+        self.channel.sendall(line_of({WAITING: True}))
         wait_unless_closed(self.channel.fileno(), seconds)
 
     def refuse(self, why: str) -> None:

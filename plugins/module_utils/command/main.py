@@ -15,7 +15,9 @@ def main(words: list[str]) -> int:
     try:
         return _run(words, terminal)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains of it as it exits
+        return Exit.FAILED
+    except OSError as error:
+        terminal.write(Stream.ERR, [f"The command failed: {error.strerror or error}."])
         return Exit.FAILED
     except KeyboardInterrupt:
         return Exit.INTERRUPTED
@@ -23,8 +25,7 @@ def main(words: list[str]) -> int:
 
 def _run(words: list[str], terminal: Terminal) -> int:
     try:
-        if words[:1] != [COMPLETE]:
-            parse(words)
+        as_json = words[:1] != [COMPLETE] and parse(words).json
     except (Help, UsageError) as said:
         terminal.write(Stream.OUT if isinstance(said, Help) else Stream.ERR, str(said).splitlines())
         return Exit.HOLDS if isinstance(said, Help) else Exit.MISTYPED
@@ -34,7 +35,7 @@ def _run(words: list[str], terminal: Terminal) -> int:
     if os.geteuid():
         from .client import ask
 
-        return ask(request, terminal)
+        return ask(request, terminal, as_json)
     from .access import this_root
     from .session import run
 

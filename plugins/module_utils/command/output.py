@@ -42,13 +42,24 @@ class Output(Protocol):
 class Terminal:
     """This process's own output, be it a terminal or not."""
 
+    def __init__(self) -> None:
+        for name in ("stdout", "stderr"):
+            if not getattr(sys, name):  # it was closed
+                setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+
     def write(self, stream: Stream, lines: Iterable[str]) -> None:
+        """Only a report that cannot be written is an error."""
         file = sys.stdout if stream == Stream.OUT else sys.stderr
         shown = list(map(plain, lines))
         if file.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
             shown = list(map(_coloured, shown))
-        file.buffer.write("".join(f"{line}\n" for line in shown).encode(errors="replace"))
-        file.buffer.flush()
+        try:
+            file.buffer.write("".join(f"{line}\n" for line in shown).encode(errors="replace"))
+            file.buffer.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())  # or Python complains of it as it exits
+            if stream == Stream.OUT:
+                raise
 
     def wait(self, seconds: float) -> None:
         wait_unless_closed(sys.stdout.fileno(), seconds)

@@ -11,6 +11,7 @@ from ..model.shape import fits
 COMPLETE = "--complete"  # the first word when bash asks what could come next
 MOST_BYTES = 64 * 1024
 EXIT = "exit"
+WAITING = "waiting"  # for more of a log, which is the moment to see whether anybody still reads
 
 
 class Request(TypedDict):

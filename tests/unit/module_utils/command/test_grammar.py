@@ -66,3 +66,9 @@ def test_a_mistake_gets_advice(line, advice):
 )
 def test_completion(words, offered):
     assert completions(words, {"shop": {"programs": {"shop-worker": {}}}}) == offered
+
+
+def test_an_option_may_stand_anywhere():
+    assert parse(["retry", "shop", "17", "--json", "18"]).ids == ["17", "18"]
+    assert parse(["validate", "shop", "--json", "/srv/42"]).release == "/srv/42"
+    assert parse(["--json", "status", "shop"]).json
