@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import posixpath
-
 from ..model.search import utc
 from ..plan.failed_jobs import Found, Tally
-from .table import table
+from .table import release_name, table
 
 PAST = {"retry": "retried", "forget": "forgot", "prune": "pruned"}
 
@@ -35,7 +33,7 @@ def _groups(found: Found, releases: dict[str, str], prefix: str) -> list[str]:
     rows = [
         [
             *(each["count"], each["job"] or None, each["exception"] or None, utc(each["first"]), utc(each["last"])),
-            posixpath.basename(releases.get(each["uuid"], "")) or "not known",
+            release_name(releases.get(each["uuid"], "")) or "not known",
         ]
         for each in found["groups"]
     ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,7 +13,7 @@ from ..model.finding import Finding, Severity, block, finding_of
 from ..model.health import HostHealth, ProcessHealth, QueueHealth, TaskHealth
 from ..model.search import utc
 from ..model.text import plain
-from .table import duration, table
+from .table import duration, release_name, table
 
 STATES = {ProcessState.STOPPED_BY_OPERATOR: "stopped on purpose", ProcessState.WAITING: "waits for a deploy"}
 STATES |= {ProcessState.PAUSED: "paused", ProcessState.DRAINED: "drained", ProcessState.OFF: "off"}
@@ -114,7 +113,7 @@ def _process(process: ProcessHealth) -> list[object]:
         STATES.get(process["state"], process["state"]),
         duration(process["uptime_seconds"]),
         memory and f"{memory >> 20} MB",
-        process["release"] and posixpath.basename(process["release"]),
+        process["release"] and release_name(process["release"]),
         process_notes(process),
     ]
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Sequence
 from typing import TypedDict
 
 from ..model.search import Search, utc
 from ..plan.jobs import Answer, Merged, PlacedAttempt
-from .table import table
+from .table import release_name, table
 
 HEADER = (
     *("ENDED (UTC)", "HOST", "APP", "JOB", "UUID", "QUEUE", "TRY", "OUTCOME"),
@@ -81,6 +80,6 @@ def _row(attempt: PlacedAttempt) -> list[object]:
         *(None if each is None else f"{each:.2f} s" for each in (attempt["wait"], attempt["seconds"])),
         attempt["memory"] and f"{attempt['memory'] >> 20} MB",
         attempt["process"],
-        posixpath.basename(attempt["release"]),
+        release_name(attempt["release"]),
         ": ".join(filter(None, (attempt["exception"], attempt["message"]))),
     ]

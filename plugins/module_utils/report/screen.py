@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from ..model.activity import NOT_WANTED, ProcessState
 from ..model.attempt import TROUBLES
 from ..model.finding import block, finding_of
 from .fleet import STATES, process_notes, queue_row, task_row
-from .table import duration, table
+from .table import duration, release_name, table
 
 APPS = ("APP", "HEALTH", "RELEASE", "WORKERS SEEN", "APP BOOTED")
 PROCESSES = ("PROCESS", "STATE", "PID", "CPU", "MEMORY", "UPTIME", "RELEASE", "JOB")
@@ -107,7 +106,7 @@ def _findings(apps: Sequence[Row]) -> Part:
 
 
 def _folder(release: str | None) -> str | None:
-    return release and posixpath.basename(release)
+    return release and release_name(release)
 
 
 def _ago(seconds: int | None) -> str:

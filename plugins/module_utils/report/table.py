@@ -26,3 +26,8 @@ def duration(seconds: int | None) -> str | None:
         if count or parts or size == 1:
             parts.append(f"{count}{unit}")
     return " ".join(parts[:2])
+
+
+def release_name(path: str) -> str:
+    """42, or 42/api for an app that is one folder of its release."""
+    return path.rpartition("/releases/" if "/releases/" in path else "/")[2]

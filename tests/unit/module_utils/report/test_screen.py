@@ -36,3 +36,10 @@ def test_a_large_host_fits_and_shows_its_trouble(app, rows):
     for wanted in ("blog  UNHEALTHY", "FATAL", "Send for 2s", "failed, exit status 3", "error: ", "RUNNING; --all"):
         assert wanted in "\n".join(lines)
     assert sum("RUNNING" in line for line in screen(apps, None)) == 129
+
+
+@pytest.mark.parametrize(
+    ("release", "shown"), [("/srv/x/releases/42", "42"), ("/srv/x/releases/42/api", "42/api"), ("/var/www/x", "x")]
+)
+def test_an_app_below_its_release_is_shown_with_that(app, release, shown):
+    assert screen([app(1) | {"release": release}], 24)[1].split()[2] == shown
