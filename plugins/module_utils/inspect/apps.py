@@ -26,6 +26,7 @@ from ..rules.resolve import resolve
 from ..rules.sizing import memory_needed
 from ..rules.store_rules import NEIGHBOURS
 from .last_look import LastLook
+from .unfinished import missing_packages
 
 CRONTABS = ("/etc/crontab", f"{paths.CRON}/*", "/var/spool/cron/crontabs/*")
 SHARED_PLACES = (paths.STATE, "/run", "/tmp")
@@ -67,6 +68,7 @@ def inspect_app(app: App, request: Inspection, inherited: dict[str, str], may_bo
         "php": find_php(app["php"]),
         "logs": {"writable_at": None, "readable": True, "ours": True, "ready": True},
         "scheduler_log": False,
+        "missing_packages": 0,
         "foreign_cron": [],
         "full_disks": [],
         "changed_environment": {},
@@ -97,6 +99,7 @@ def _look(app: App, facts: AppFacts, request: Inspection) -> None:
     facts["storage_owner"] = accounts.user_name(os.stat(storage).st_uid) if os.path.exists(storage) else None
     facts["logs"] = accounts.log_folder(app["log_dir"], who, app["path"])
     facts["scheduler_log"] = bool(who and os.path.exists(log) and os.stat(log).st_uid == who["uid"])
+    facts["missing_packages"] = 0 if request.get("vitals") else missing_packages(release)
     facts["foreign_cron"] = foreign_cron(app["path"]) if app["scheduler"] else []
     facts["full_disks"] = space.full_disks([release, storage, f"{storage}/logs", app["log_dir"], *SHARED_PLACES])
     facts["changed_environment"] = {} if request.get("vitals") else _changed_environment(app)

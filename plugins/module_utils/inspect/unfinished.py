@@ -13,12 +13,11 @@ MOST_BYTES = 16 << 20
 LAST_FILES = 3  # an upload breaks off in the file that it wrote last
 
 
-def missing_packages(release: str) -> list[str]:
+def missing_packages(release: str) -> int:
     """No package is named, as root has read files that the app may have pointed elsewhere."""
     wanted = _packages(f"{release}/composer.lock") or set()
     installed = _packages(f"{release}/vendor/composer/installed.json")
-    missing = len(wanted - installed) if installed is not None else 0
-    return [f"vendor lacks {missing} of the packages in composer.lock; run composer install."] if missing else []
+    return len(wanted - installed) if installed is not None else 0
 
 
 def broken_files(php: Runtime, since: float, seconds: float) -> list[str]:

@@ -37,6 +37,7 @@ class AppFacts(TypedDict):
     php: str | None
     logs: LogFolder
     scheduler_log: bool
+    missing_packages: int  # how many of composer.lock are not installed
     foreign_cron: list[str]
     full_disks: list[str]  # the mount points of those that it needs
     changed_environment: dict[str, list[str]]  # by program, the names whose values differ from the manifest's

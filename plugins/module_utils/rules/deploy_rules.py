@@ -28,6 +28,17 @@ def release_refused(running: Running) -> Iterator[Problem]:
     )
 
 
+@RELEASES.rule("vendor-incomplete", ERROR)
+def vendor_incomplete(resolved: ResolvedApp) -> Iterator[Problem]:
+    found = resolved.found
+    if found and found.get("missing_packages") and (resolved.app["follow_deploys"] or found.get("upcoming")):
+        yield Problem(
+            f"vendor lacks {found['missing_packages']} of the packages in composer.lock, or has another version.",
+            "A job that needs one of them would fail.",
+            "Run `composer install` in the release.",
+        )
+
+
 @RELEASES.rule("config-cache-stale", WARNING, advisory=True)
 def config_cache_stale(resolved: ResolvedApp) -> Iterator[Problem]:
     if resolved.boot.get("config_stale"):

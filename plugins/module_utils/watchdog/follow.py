@@ -59,8 +59,7 @@ class Follow:
         may_run = due == Due.IN_PLACE and self.manifest["inspect"]
         php = runtime(self.app, self.release, config.load().environment) if may_run else None
         since = passed["changed"] if passed else 0
-        broken = unfinished.broken_files(php, since, self.manifest["time_limit"]) if php else []
-        return unfinished.missing_packages(self.release) + broken
+        return unfinished.broken_files(php, since, self.manifest["time_limit"]) if php else []
 
     def _roll_out(self) -> None:
         try:

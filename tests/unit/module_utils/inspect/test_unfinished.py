@@ -18,9 +18,9 @@ def test_each_locked_package_must_be_installed_in_its_version(tmp_path, installe
     (tmp_path / "composer.lock").write_text(json.dumps({"packages": [A, NEWER_B], "packages-dev": [B]}))
     (tmp_path / "vendor/composer").mkdir(parents=True)
     (tmp_path / "vendor/composer/installed.json").write_text(json.dumps(installed))
-    assert [int(text.split()[2]) for text in missing_packages(str(tmp_path))] == [expected] * bool(expected)
+    assert missing_packages(str(tmp_path)) == expected
 
 
 def test_a_pipe_in_place_of_the_lock_is_not_waited_for(tmp_path):
     os.mkfifo(tmp_path / "composer.lock")
-    assert missing_packages(str(tmp_path)) == []
+    assert missing_packages(str(tmp_path)) == 0

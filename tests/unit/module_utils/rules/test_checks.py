@@ -442,6 +442,12 @@ TABLES = {
         (".env is newer than the cached config", boot(config_cached=True, config_stale=True)),
         (PASSES, boot(config_cached=True, config_stale=False)),
     ],
+    "vendor-incomplete": [
+        ("vendor lacks 2 of the packages", found(missing_packages=2)),
+        ("vendor lacks 2", found(missing_packages=2, upcoming=True), app(follow_deploys=False)),
+        (PASSES, found(missing_packages=2), app(follow_deploys=False)),
+        (PASSES, found(missing_packages=0)),
+    ],
     "environment-cached": [
         ("(A, B)", boot(config_cached=True), app(environment={"B": 1}), worker(environment={"A": 1})),
         (PASSES, boot(config_cached=True)),
