@@ -6,7 +6,6 @@ import contextlib
 import os
 import pwd
 import re
-import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -19,7 +18,6 @@ from ..model.errors import StokerError
 from ..model.finding import Finding
 from ..model.manifest import Manifest
 
-PATIENCE = 5
 NOT_LOGGED_IN = str(2**32 - 1)
 OF_THE_HOST: dict[str, Any] = {
     "where": "this host",
@@ -107,19 +105,6 @@ def deploy_folder(app_path: str) -> str:
 def _seen_by(user: str, path: str) -> str | None:
     if not (who := accounts.account(user)):
         return None
-    try:
-        done = subprocess.run(
-            ["/bin/sh", "-c", 'cd -P -- "$0" && test -f artisan && test -r artisan && pwd -P', path],
-            env={},
-            cwd="/",
-            user=who["uid"],
-            group=who["gid"],
-            extra_groups=who["groups"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=PATIENCE,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return os.fsdecode(done.stdout).removesuffix("\n")
+    script = 'cd / && cd -P -- "$0" && test -f artisan && test -r artisan && pwd -P'
+    said = accounts.output_as(who, "/bin/sh", "-c", script, path)
+    return None if said is None else os.fsdecode(said).removesuffix("\n")

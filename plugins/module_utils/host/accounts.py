@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # loading these would take a tenth of the time of `queue-work
     from ..model.boot import ClosedFolder
     from ..model.survey import Account, LogFolder
 
+PATIENCE = 5
 LOG_MODE = 0o750
 READ, WRITE, ENTER = 4, 2, 1
 
@@ -55,9 +56,25 @@ def closed_folder(who: Account, *targets: str) -> ClosedFolder | None:
 
 def _enters(who: Account, folder: Path) -> bool:
     """An ACL may allow what the mode does not."""
-    command = ["/bin/sh", "-c", 'cd "$0" 2>/dev/null', str(folder)]
-    done = subprocess.run(command, user=who["uid"], group=who["gid"], extra_groups=who["groups"], env={}, check=False)
-    return done.returncode == 0
+    return output_as(who, "/bin/sh", "-c", 'cd "$0"', str(folder)) is not None
+
+
+def output_as(who: Account, *command: str) -> bytes | None:
+    """What a quick command prints with that account's rights, unless it fails."""
+    try:
+        return subprocess.run(
+            command,
+            env={"PATH": paths.PATH},
+            user=who["uid"],
+            group=who["gid"],
+            extra_groups=who["groups"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=PATIENCE,
+            check=True,
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return None
 
 
 def log_folder(folder: str, who: Account | None, app_path: str) -> LogFolder:

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import os
 import stat
-import subprocess
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..model import paths
-from .accounts import ENTER, READ, rights
+from .accounts import ENTER, READ, output_as, rights
 
 if TYPE_CHECKING:  # as in accounts.py
     from ..model.survey import Account
 
 MOST_BYTES = 256 * 1024
-PATIENCE = 5
 
 
 def read(path: str, most: int = MOST_BYTES) -> str | None:
@@ -59,21 +56,8 @@ def read_as(who: Account | None, path: str) -> str | None:
 
 
 def _head(who: Account, path: str) -> str | None:
-    try:
-        done = subprocess.run(
-            ["head", "-c", str(MOST_BYTES), "--", path],
-            env={"PATH": paths.PATH},
-            user=who["uid"],
-            group=who["gid"],
-            extra_groups=who["groups"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=PATIENCE,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return _text(done.stdout)
+    data = output_as(who, "head", "-c", str(MOST_BYTES), "--", path)
+    return None if data is None else _text(data)
 
 
 def _text(data: bytes) -> str:
