@@ -50,10 +50,8 @@ class Action(ActionBase):
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
         self._print(result)
-        if result.get("failed"):
-            self._task._ds = (
-                None  # From ansible-core 2.19 a failure would quote this task's YAML, which is not at fault.
-            )
+        if result.get("failed"):  # From ansible-core 2.19 the task's YAML would be quoted, which is not at fault.
+            self._task._ds = None
         if not result.get("warnings"):
             result.pop("warnings", None)
         without_enums: Result = json.loads(json.dumps(result))

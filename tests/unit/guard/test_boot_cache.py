@@ -137,6 +137,7 @@ def test_only_a_fill_writes_and_only_one_release_is_kept(warm):
 
 
 def test_a_boot_goes_on_without_a_fill_that_hangs(warm):
+    warm.write(warm.cache / "index", "")  # as a fill that began long ago has left it
     with (warm.cache / "index").open() as index:
         fcntl.flock(index, fcntl.LOCK_EX)
         assert warm.boot() == {"said": "old", "compiled": True, "after": False}

@@ -8,8 +8,7 @@ use Throwable;
 // Another uses it only once it has read all those sources and found them the same, and writes nothing.
 final class BootCache
 {
-    private const PATIENCE = 1.0; // seconds for which a boot waits for the one that fills
-    private const SLOW_FILL = 5; // seconds after which nobody waits for that one
+    private const PATIENCE = 4; // seconds, from its start, for which a fill is waited for
     private const REFILL_AFTER = 10; // seconds, if a fill has left much out
     private const MOSTLY = 0.8;
     private const LEAST_FREE_BYTES = 256 << 20;
@@ -78,7 +77,8 @@ final class BootCache
             if (flock($this->index, LOCK_EX | LOCK_NB)) {
                 return $this->fill();
             }
-            if ($index || $this->age() > self::SLOW_FILL) {
+            $isFilling = ! fstat($this->index)['size'];
+            if ($index || ($isFilling && $this->age() > self::PATIENCE)) {
                 break;
             }
             usleep(20000);
