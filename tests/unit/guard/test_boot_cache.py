@@ -169,3 +169,12 @@ def test_the_app_sees_its_own_environment_and_command_line(app, env):
     variables, names, command, _ = app.boot("-dmemory_limit=1G", AFTER=asked, **env)["after"]
     assert (folder, restarted[0], sorted(restarted[1])) == (str(app.cache), variables, sorted(names))
     assert restarted[2].split("\0")[1:] == command.split("\0")[1:]
+
+
+def test_a_boot_that_waits_to_fill_checks_a_stale_index_only_once(warm):
+    warm.deploy("new")
+    counting = "namespace Stoker\\Guard; function hash_file(...$given) { $GLOBALS['reads'][] = 1; return ''; }"
+    warm.write(warm.entry, warm.entry.read_text().replace("namespace Stoker\\Guard;", counting))
+    with (warm.cache / "index").open() as index:
+        fcntl.flock(index, fcntl.LOCK_SH)  # a boot that began before the deploy
+        assert warm.boot(AFTER="return $GLOBALS['reads'];") == {"said": "new", "compiled": True, "after": [1]}

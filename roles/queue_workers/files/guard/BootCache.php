@@ -25,6 +25,9 @@ final class BootCache
     /** @var string */
     private $key;
 
+    /** @var string the text of an index that does not hold */
+    private $rejected = '';
+
     /** @var CompiledFiles|null while it fills */
     private $filling;
 
@@ -42,6 +45,7 @@ final class BootCache
         $cache->key = md5(serialize([getcwd(), Opcache::compiler()]));
         try {
             $cache->index = @fopen("$folder/index", $mayFill ? 'c+e' : 're');
+            $cache->index && stream_set_read_buffer($cache->index, 0); // others write it
             $isUsable = $cache->index && ($mayFill ? $cache->readOrFill() : $cache->read() !== null);
         } catch (Throwable $error) {
             $isUsable = false;
@@ -69,7 +73,8 @@ final class BootCache
 
     private function readOrFill(): bool
     {
-        for ($waited = 0; $waited < self::PATIENCE; $waited += 0.02) {
+        $deadline = hrtime(true) + self::PATIENCE * 1e9;
+        do {
             $index = $this->read();
             if ($index && ($index['complete'] || $this->age() < self::REFILL_AFTER)) {
                 return true;
@@ -77,12 +82,9 @@ final class BootCache
             if (flock($this->index, LOCK_EX | LOCK_NB)) {
                 return $this->fill();
             }
-            $isFilling = ! fstat($this->index)['size'];
-            if ($index || ($isFilling && $this->age() > self::PATIENCE)) {
-                break;
-            }
+            $isFillLate = ! fstat($this->index)['size'] && $this->age() > self::PATIENCE;
             usleep(20000);
-        }
+        } while (! $index && ! $isFillLate && hrtime(true) < $deadline);
 
         return $this->read() !== null;
     }
@@ -90,15 +92,28 @@ final class BootCache
     /** @return array<string, mixed>|null the index if all of it holds, and then this process shares the lock */
     private function read(): ?array
     {
-        $isLocked = flock($this->index, LOCK_SH | LOCK_NB) && rewind($this->index);
-        $index = $isLocked ? json_decode((string) stream_get_contents($this->index), true) : null;
+        // Boots that checked the same index again and again would leave none of them the lock to fill with.
+        if ($this->text() === $this->rejected || ! flock($this->index, LOCK_SH | LOCK_NB)) {
+            return null;
+        }
+        $index = json_decode($text = $this->text(), true);
         $holds = ($index['key'] ?? null) === $this->key;
         foreach ($holds ? $index['stamps'] : [] as $source => $stamp) {
             $holds = $holds && CompiledFiles::stamp($source) === $stamp;
         }
-        $holds || flock($this->index, LOCK_UN);
+        if (! $holds) {
+            $this->rejected = $text;
+            flock($this->index, LOCK_UN);
+        }
 
         return $holds ? $index : null;
+    }
+
+    private function text(): string
+    {
+        rewind($this->index);
+
+        return (string) stream_get_contents($this->index);
     }
 
     private function fill(): bool
