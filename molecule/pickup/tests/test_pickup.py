@@ -133,6 +133,26 @@ def test_a_stop_does_not_wait_for_the_sleep(site):
     assert not any(map(site.apps.lives, before))
 
 
+def test_redis_tells_of_a_push_and_of_a_delayed_job(site, apps):
+    """A watch also asks again after a while, which would hide it from the other tests if it were not told."""
+    told = apps.php(
+        "shop",
+        """require '/usr/local/lib/queue-workers/guard/load.php';
+        $queue = app('queue')->connection('redis');
+        $watch = Stoker\\Guard\\Watch::of(Stoker\\Guard\\Watches::describe($queue, ['first', 'second']));
+        foreach (['first' => 600, 'second' => 0] as $name => $delay) {
+            echo $watch->look(0) > 0 ? 'idle ' : 'ready ';
+            $delay ? $queue->later($delay, 'Job', '', $name) : $queue->push('Job', '', $name);
+            [$read, $none] = [[$watch->news()], null];
+            echo stream_select($read, $none, $none, 120) ? 'told ' : 'silent ';
+        }
+        echo $watch->look(0) > 0 ? 'idle' : 'ready';
+        $queue->clear('first');
+        $queue->clear('second');""",
+    )
+    assert told == "idle told idle told ready"
+
+
 def test_a_closed_connection_is_opened_again(site):
     site.idle("shop", "redis", 2)
     site.wait(lambda: " flags=t " in site.redis("client list"))

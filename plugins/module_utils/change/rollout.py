@@ -136,12 +136,10 @@ class Rollout:
     def _fit_numbers(self, processes: list[Process], snapshot: Snapshot) -> None:
         """An elastic program's numbers change in place: a slot that was a spare wakes, and one too many stands by."""
         for process in processes:
-            activity = snapshot.activity(process)
-            lacks_worker = activity["slot"] == SlotState.AT_ZERO and not self.goal.scales_to_zero
-            if lacks_worker or (self.goal.is_surplus(process) and activity["uptime"] is not None):
+            if self.goal.is_surplus(process) and snapshot.activity(process)["uptime"] is not None:
                 self.host.ask(process, Request.STOP)
                 self.busy.append(process)
-            elif not self.goal.is_spare(process) and activity["slot"] == SlotState.STANDING_BY:
+            elif not self.goal.is_spare(process) and snapshot.activity(process)["slot"] == SlotState.STANDING_BY:
                 self.host.ask(process, Request.WAKE)
 
     def _stop_old_group(self, snapshot: Snapshot) -> list[Process]:

@@ -104,6 +104,8 @@ class Verifier:
             return False
         if self.goal.is_spare(process):
             return True
+        if activity["slot"] == SlotState.AT_ZERO:  # It has polled before. If it may not stay at zero, it soon leaves.
+            return self.goal.scales_to_zero
         if self.goal.daemon:
             return self._daemon_has_lasted(process, activity)
         self._check_memory(process, activity)

@@ -203,3 +203,20 @@ def test_a_spared_launcher_is_not_blamed_for_its_worker_in_the_old_release():
 
     host.look = look_with_old_worker
     assert Run(host, restart=True, outdated=[], release=RELEASE).finish().failure is None
+
+
+@pytest.mark.parametrize("may_stay", [True, False])
+def test_a_lookout_passes_only_for_a_program_that_scales_to_zero(may_stay):
+    host = running()
+    host.file["scale_to_zero"], look = may_stay, host.look
+
+    def look_at_zero():
+        snapshot = look()
+        return replace(snapshot, activity=lambda process: snapshot.activity(process) | {"slot": "at_zero"})
+
+    host.look = look_at_zero
+    run = Run(host)
+    run.steps(10)
+    assert run.rollout.done == may_stay
+    host.look = look
+    assert run.finish().failure is None
