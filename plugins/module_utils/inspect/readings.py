@@ -52,6 +52,8 @@ def processes(seen: Observation, resolved: ResolvedApp, program: Program) -> lis
         vitals, slot = seen["vitals"].get(name), paths.slot_of(name) if found else 0
         if vitals and vitals["slot"] == SlotState.STANDING_BY:
             state = ProcessState.SPARE if slot >= spec["processes"] else ProcessState.STOPPED
+        if vitals and vitals["slot"] == SlotState.WAITING_FOR_RELEASE and state == ProcessState.RUNNING:
+            state = ProcessState.STARTING  # only its launcher runs
         if slot < spec["max_processes"] or state in LIVE:
             rows.append(_row(name, state if state in LIVE else excuse or state, vitals, resolved, program))
     return rows

@@ -234,3 +234,9 @@ def test_strict_makes_drift_unhealthy(resolved, seen):
 )
 def test_flapping(ages, expected):
     assert flapping("RUNNING", ages) == expected
+
+
+def test_a_slot_that_waits_for_a_release_is_not_shown_as_running(resolved, seen):
+    app = resolved()
+    [row] = assess(seen(app, slot="waiting_for_release", uptime=None, workers=[]), app)["processes"]
+    assert row["state"] == "STARTING"
