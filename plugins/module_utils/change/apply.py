@@ -17,6 +17,7 @@ from .rollout_runner import RolloutRunner
 from .writing import write
 
 Tell = Callable[[Outcome], None]
+LOOK_EVERY = 0.2  # at the run that has the turn
 
 
 def apply(change: Change, tell: Tell) -> Outcome:
@@ -26,12 +27,14 @@ def apply(change: Change, tell: Tell) -> Outcome:
     with contextlib.ExitStack() as locks:
         if not _take_turn(change, locks, tell):
             return outcome(RunState.OUTDATED)
+        following.note_state(change, RunState.WORKING)  # a run that was killed may have left another
+        locks.callback(following.note_state, change, RunState.DONE)
         with files.locked("config"):
             tell(outcome(RunState.WORKING, ["packages, users and files"]))
             transactions, config = write(change, lambda line: tell(outcome(RunState.WORKING, [line])))
         for app in (app for app in change["apps"] if app["interrupt"]):
             tasks.interrupt(app["name"])
-        runner = RolloutRunner(change, transactions, config, tell)
+        runner = RolloutRunner(change, transactions, config, _noting(change, tell))
         result = runner.roll_out()
         for app in change["apps"]:
             following.end(app)
@@ -43,6 +46,18 @@ def apply(change: Change, tell: Tell) -> Outcome:
     return {**result, "warnings": result["warnings"] + runner.kills(began)}
 
 
+def _noting(change: Change, tell: Tell) -> Tell:
+    noted = RunState.WORKING
+
+    def note_and_tell(result: Outcome) -> None:
+        nonlocal noted
+        if result["state"] != noted:
+            following.note_state(change, noted := result["state"])
+        tell(result)
+
+    return note_and_tell
+
+
 def _take_turn(change: Change, locks: contextlib.ExitStack, tell: Tell) -> bool:
     """Lock the apps. False if the server may no longer be as the plan found it, so that a new plan is needed."""
     waited = False
@@ -50,7 +65,13 @@ def _take_turn(change: Change, locks: contextlib.ExitStack, tell: Tell) -> bool:
         try:
             locks.enter_context(files.locked(f"app-{name}", wait=False))
         except BlockingIOError:
-            tell(outcome(RunState.WORKING, [f"{name}: another run is changing this app"]))
+            while files.is_locked(f"app-{name}"):
+                is_calm = all(map(following.has_only_jobs_left, change["apps"]))
+                state = RunState.WAITING_FOR_JOBS if is_calm else RunState.WORKING
+                tell(outcome(state, [f"{name}: another run is changing this app"]))
+                if change["wait"] or is_calm:
+                    break
+                time.sleep(LOOK_EVERY)
             locks.enter_context(files.locked(f"app-{name}"))
             waited = True
     found = {path: files.described(file) for owned in files.by_app().values() for path, file in owned.items()}

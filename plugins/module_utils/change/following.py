@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
+from pathlib import Path
 
 from ..host import files, verdicts, versions
-from ..model.change import AppChange, changed_specs
-from ..model.following import Caller, Verdict, after_pass, after_rollout
+from ..model import paths
+from ..model.change import AppChange, Change, RunState, changed_specs
+from ..model.following import Caller, Deploy, Verdict, after_pass, after_rollout
 from ..model.manifest import Manifest
 from ..model.program import DesiredState
 
@@ -39,6 +42,32 @@ def end(change: AppChange) -> None:
     """A rollout that failed is over too: another would start the same workers."""
     if (manifest := _followed(change["name"])) and (deploy := change["deploy"]):
         verdicts.update(manifest["app"], lambda verdict: after_rollout(verdict, deploy, time.time()))
+
+
+def note_state(change: Change, state: RunState) -> None:
+    """For a hook of the same deploy, which waits for its turn meanwhile."""
+    for app in change["apps"]:
+        with contextlib.suppress(OSError):
+            if app["deploy"] and state == RunState.WAITING_FOR_JOBS:
+                files.write({"path": _note(app), "text": _mark(app["deploy"]), "mode": 0o600, "owner": "root"})
+            else:
+                Path(_note(app)).unlink()
+
+
+def has_only_jobs_left(change: AppChange) -> bool:
+    """The run that has the app's turn has done all that this change would, but for waiting."""
+    if (deploy := change["deploy"]) and deploy["outdated"] is not None:
+        with contextlib.suppress(OSError):
+            return Path(_note(change)).read_text() == _mark(deploy)
+    return False
+
+
+def _note(change: AppChange) -> str:
+    return f"{paths.RUN}/{change['name']}.finishing"
+
+
+def _mark(deploy: Deploy) -> str:
+    return ascii((deploy["version"]["release"], deploy["version"]["digest"]))
 
 
 def _followed(name: str) -> Manifest | None:
