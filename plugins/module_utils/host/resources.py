@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+FREE_SHARE = 10  # a tenth of the host's memory stays available
+
 
 def _limits(*names: str) -> Iterator[list[str]]:
     """The words of those cgroup files that exist. At the root of the tree they are a container's limits."""
@@ -39,3 +41,8 @@ def available_memory() -> int:
         if limit[0].isdigit():
             available.append(int(limit[0]) - int(used[0]) + int(stat[stat.index("inactive_file") + 1]))
     return min(available, default=0)
+
+
+def spare_memory() -> int:
+    """Bytes that more workers may take."""
+    return available_memory() - (memory() << 20) // FREE_SHARE

@@ -89,10 +89,10 @@ def _refuse_for_memory(spec: ProgramSpec, processes: int, survey: Survey) -> Non
     own = (each for each in survey["supervisor"]["processes"] if paths.program_of_group(each["group"]) == name)
     running = [each for each in map(observer.activity, own) if each["memory"]]
     sizes = [(each["memory"] or 0) >> 20 for each in running if (each["uptime"] or 0) >= BOOTED_AFTER]
-    size, available = max(sizes, default=0) or spec["memory"] or USUAL_MEMORY, resources.available_memory() >> 20
+    size, available = max(sizes, default=0) or spec["memory"] or USUAL_MEMORY, max(0, resources.spare_memory() >> 20)
     if processes > (room := len(running) + available // size):
         raise StokerError(
-            f"With {available} MB of memory available, {name} has room for {room} processes of {size} MB, "
+            f"With {available} MB of memory to spare, {name} has room for {room} processes of {size} MB, "
             f"not {processes}. The kernel would kill a process, perhaps in the middle of a job. Nothing was changed."
         )
 

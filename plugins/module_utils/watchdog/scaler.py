@@ -16,7 +16,6 @@ from .processes import Launchers, Watched
 from .scaling import Scaling
 
 MEGABYTE = 1 << 20
-FREE_SHARE = 10  # a tenth of the host's memory stays available
 WAKE_AGAIN = 1.0
 GIVE_UP = 120
 
@@ -50,7 +49,7 @@ class Scaler:
 
     def _room(self) -> int:
         """How many more workers fit, if every elastic one on the host grows as large as it may."""
-        free = resources.available_memory() - resources.memory() * MEGABYTE // FREE_SHARE
+        free = resources.spare_memory()
         return (free - sum(each.still_to_take() for each in self.of_host)) // max([self.allowance, *self._sizes()])
 
     def still_to_take(self) -> int:

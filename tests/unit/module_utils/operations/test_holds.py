@@ -80,7 +80,8 @@ def host(resolved, seen, monkeypatch):
     monkeypatch.setattr(files, "manifest", lambda app: host.manifests().get(app))
     monkeypatch.setattr(files, "read", lambda path: host.files.get(path))
     monkeypatch.setattr(installed, "survey", host.survey)
-    monkeypatch.setattr(resources, "available_memory", lambda: 1000 << 20)
+    monkeypatch.setattr(resources, "available_memory", lambda: 1400 << 20)
+    monkeypatch.setattr(resources, "memory", lambda: 4000)
     monkeypatch.setattr(installed, "script", lambda name: "")
     monkeypatch.setattr(
         control.detach, "start_and_follow", lambda run, change, *_: [host.make(app) for app in change["apps"]][-1]
