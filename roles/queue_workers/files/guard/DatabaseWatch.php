@@ -10,7 +10,7 @@ use RuntimeException;
 final class DatabaseWatch extends Watch
 {
     private const EVERY = 0.25;
-    private const REST = 20; // times as long as a query took, so that a large table is asked less often
+    private const REST = 20; // times the shorter of the last two queries, so that a large table is asked less often
     private const ANSWERED_WITHIN = 0.02;
     private const WANTED_FOR = 10;
     private const LONGEST_POLL_GAP = 60;
@@ -61,7 +61,7 @@ final class DatabaseWatch extends Watch
     {
         $now = Clock::now();
         $shared = (array) json_decode((string) stream_get_contents($file), true)
-            + ['wanted' => [], 'ready' => [], 'asked' => 0, 'next' => 0];
+            + ['wanted' => [], 'ready' => [], 'asked' => 0, 'took' => 0, 'next' => 0];
         $own = array_map(function (string $queue): string {
             return (int) $this->description['retry_after'] . " $queue";
         }, $this->description['queues']);
@@ -72,8 +72,9 @@ final class DatabaseWatch extends Watch
         $this->watched = count($shared['wanted']);
         if ($now >= $shared['next'] || $shared['next'] - $now > Facts::IDLE_POLL + 1) {
             $shared['ready'] = $this->ready(array_keys($shared['wanted']));
-            $rest = min(Facts::IDLE_POLL, max(self::EVERY, self::REST * (Clock::now() - $now)));
-            $shared = ['asked' => $now, 'next' => $now + $rest] + $shared;
+            $took = Clock::now() - $now;
+            $rest = min(Facts::IDLE_POLL, max(self::EVERY, self::REST * min($took, $shared['took'])));
+            $shared = ['asked' => $now, 'took' => $took, 'next' => $now + $rest] + $shared;
         }
         rewind($file);
         $text = Record::encode($shared);
