@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from random import Random
 
-from harness import soak_command, soak_follow, soak_holds  # noqa: F401 - they add steps
+from harness import soak_command, soak_follow, soak_holds, soak_pickup  # noqa: F401 - they add steps
 from harness.server import Server
 from harness.soak_site import KINDS, Fault, Site
 from harness.soak_steps import ORDINARY, STEPS, Skipped

@@ -139,6 +139,8 @@ class Site:
         config = config or self.config
         common = {"timeout": RETRY_AFTER - 5, "sleep": 0.3, "backoff": 1, **worker}
         workers = [{"name": queue, "queue": queue, **vars(program), **common} for queue, program in config.items()]
+        for each in workers:  # by turns, so that every step meets both ways to be idle
+            each["instant_pickup"] = each["tries"] % 3 > 0
         for each in (each for each in workers if SPARES[each["name"]]):
             each["max_processes"] = each["processes"] + SPARES[each["name"]]
         for queue in set(QUEUES) - self.stopped:

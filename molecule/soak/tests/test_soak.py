@@ -7,7 +7,7 @@ from harness.soak import soak
 from harness.soak_site import KINDS
 from harness.soak_steps import STEPS
 
-SLOW = ("read-only-store", "frozen-store", "forgotten-maintenance")  # each waits for most of a minute
+SLOW = ("read-only-store", "frozen-store", "forgotten-maintenance", "wake-from-zero")  # each waits for a minute
 
 
 def test_every_step_once_keeps_the_promise(server):
