@@ -91,7 +91,8 @@ class RolloutRunner:
                     raise
 
     def _connect(self) -> None:
-        self.tell(outcome(RunState.WORKING, ["Supervisor is starting or stopping"]))
+        is_there = not files.is_locked(SHUTDOWN_LOCK) and self.supervisord.answers()
+        self.tell(outcome(RunState.WORKING, [] if is_there else ["Supervisor is starting or stopping"]))
         deadline = time.monotonic() + SUPERVISORD_START
         while (stopping := files.is_locked(SHUTDOWN_LOCK)) or not self.supervisord.answers():
             if stopping:

@@ -43,3 +43,8 @@ def test_only_jobs_are_left_for_it_if_that_is_so_of_a_rollout_into_its_version(
         following.note_state(change(), holder)
         assert not apply._take_turn(hook, locks, tell)
     assert states == [told]
+
+
+def test_a_supervisor_that_answers_is_not_said_to_be_waited_for(server):
+    server.run(server.change(shop=2))
+    assert "Supervisor is starting" not in str(server.told)
