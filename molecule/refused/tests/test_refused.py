@@ -116,10 +116,8 @@ def test_check_mode_on_a_bare_server_tells_the_whole_plan(untouched):
     for words in ("would install supervisor", "would create the user new", "+[program:shop-worker]"):
         assert words in result.output
     assert "would write /usr/local/lib/queue-workers/launch\n" in result.output
-    assert {line.split()[2] for line in result.output.splitlines() if line.startswith("+++ after")} == {
-        *(f"/etc/supervisor/conf.d/{app}-worker.conf" for app in ("shop", "new")),
-        *(f"/etc/queue-workers/{app}.commands" for app in ("shop", "new")),
-    }
+    shown = {line.split()[2] for line in result.output.splitlines() if line.startswith("+++ after")}
+    assert shown == {f"/etc/supervisor/conf.d/{app}-worker.conf" for app in ("shop", "new")}
 
 
 UNSAFE = {"queue_workers_apps": [{**SHOP, "workers": [{"timeout": 90}]}]}

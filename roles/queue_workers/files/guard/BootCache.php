@@ -83,7 +83,7 @@ final class BootCache
                 return $this->fill();
             }
             $isFillLate = ! fstat($this->index)['size'] && $this->age() > self::PATIENCE;
-            usleep(20000);
+            usleep(50000);
         } while (! $index && ! $isFillLate && hrtime(true) < $deadline);
 
         return $this->read() !== null;
