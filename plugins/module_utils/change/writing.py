@@ -40,6 +40,8 @@ def write(change: Change, waiting: Callable[[str], None]) -> tuple[list[Transact
         rollouts.announce(pair for each in transactions for pair in _touched(each))
         own = {path: file for each in transactions for path, file in each.files_to_write().items()}
         tasks.wait_for_handover(own)
+        for each in (each for each in transactions if not tasks.commands(each.name)):
+            tasks.forget(each.name)  # a scheduler that was stopped, as by a rollback, has not seen them go
         changed = files.put({**runtime_journal.record(shared, transactions), **shared, **own})
     except OSError as error:
         raise StokerError(f"{explain_os_error(error)} No program was changed.") from None

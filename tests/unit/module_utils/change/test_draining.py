@@ -5,9 +5,11 @@ import math
 import pytest
 
 from plugins.module_utils.change import draining, rollout_runner
-from plugins.module_utils.host import files, tasks
+from plugins.module_utils.host import files, saved_state, tasks
+from plugins.module_utils.host.saved_state import Topic
 from plugins.module_utils.model.change import Operation
 from plugins.module_utils.model.manifest import no_holds
+from plugins.module_utils.model.timetable import new_timetable
 
 
 @pytest.fixture
@@ -46,3 +48,11 @@ def test_a_rename_waits_for_the_tasks_that_only_the_old_name_knows(server, monke
     monkeypatch.setattr(tasks, "running", lambda app: ["backup"] * (app == "shop" and server.now < began + seconds))
     assert (server.failures(change), server.now - began) == ([], pytest.approx(waited, abs=2))
     assert any("shop: backup still runs" in str(each["notes"]) for each in server.told)
+
+
+@pytest.mark.parametrize(("commands", "minute"), [([], 0), (["schedule:run"], 600)])
+def test_minutes_from_before_cron_had_the_schedule_back_do_not_count(server, monkeypatch, commands, minute):
+    saved_state.save("shop", Topic.TIMETABLE, new_timetable(600))
+    monkeypatch.setattr(tasks, "commands", lambda _: commands)
+    assert server.failures(server.change(shop=2)) == []
+    assert saved_state.load("shop", Topic.TIMETABLE)["minute"] == minute
