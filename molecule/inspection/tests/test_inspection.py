@@ -671,7 +671,7 @@ def test_success_prints_each_chain_and_its_sources(on13):
 def test_the_apps_schedule_is_read_though_its_queue_hangs(on13):
     variables = {"queue_workers_apps": [on13.apps["redis_hangs"]]}
     output = on13.server.play("site.yml", variables, "--check", "--diff").ok().output
-    assert re.findall(r"^\+.* (queue:prune-\w+)", output, re.MULTILINE) == ["queue:prune-batches"]
+    assert re.findall(r"^\+.*(queue:prune-\w+)", output, re.MULTILINE) == ["queue:prune-batches"]
 
 
 def test_a_release_is_judged_before_it_is_live(on13):

@@ -24,6 +24,7 @@ class TaskState(TypedDict):
 
     name: str
     last: Attempt | None
+    failures: int  # in a row
     longest: float  # seconds, of the runs that succeeded
     pending: list[int]  # the minutes in which it was due, and has not had its turn
     lost: bool  # no tick will give it that turn
@@ -63,6 +64,7 @@ def new_task(name: str) -> TaskState:
     return {
         "name": name,
         "last": None,
+        "failures": 0,
         "longest": 0,
         "pending": [],
         "lost": False,
@@ -163,5 +165,7 @@ def note_attempt(timetable: Timetable, key: str, attempt: Attempt) -> None:
     if key in timetable["tasks"] or len(timetable["tasks"]) < MOST_TASKS:
         task = timetable["tasks"].setdefault(key, new_task(attempt["job"]))
         task["last"], task["holder"], task["skips"] = attempt, "", 0  # it may have no mutex any more
+        task["failures"] += 1
         if attempt["outcome"] == AttemptOutcome.SUCCEEDED:
+            task["failures"] = 0
             task["longest"] = max(task["longest"], attempt["seconds"] or 0)

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from ..model import paths
 from ..model.attempt import AttemptOutcome
 from ..model.search import utc
-from ..model.tasks import OWNER
+from ..model.tasks import DAY, OWNER
 from ..model.timetable import TaskState, Timetable
 from .health_rules import HEALTH, Running
 from .register import ERROR, WARNING, Problem
-from .schedule import task_names, wanted_commands
+from .schedule import commands_to_run, task_names, wanted_commands
 
 LONGEST_SILENCE = 150
 TOLD_FOR = 8 * 86400  # seconds, unless the task does better before
@@ -58,9 +58,11 @@ def scheduler_unwatched(running: Running) -> Iterator[Problem]:
 
 @HEALTH.rule("task-failed", ERROR)
 def task_failed(running: Running) -> Iterator[Problem]:
+    """Our own frequent commands get a second try, or each blip of a store would be told for minutes."""
+    frequent = [command.name for command in commands_to_run(running.resolved) if command.every < DAY]
     for task in _tasks(running):
         last = task["last"]
-        if last and last["outcome"] != AttemptOutcome.SUCCEEDED and running.seen["time"] - last["time"] < TOLD_FOR:
+        if last and task["failures"] > (task["name"] in frequent) and running.seen["time"] - last["time"] < TOLD_FOR:
             cause = ": ".join(filter(None, (last["exception"], re.sub(r"\.$", "", last["message"]))))
             how = "died" if last["outcome"] == AttemptOutcome.DIED else f"failed with {cause}"
             yield Problem(

@@ -132,3 +132,10 @@ def test_housekeeping_is_due_by_the_local_clock():
         300,
         600,
     ]
+
+
+@pytest.mark.parametrize(("failures", "expected"), [(1, []), (2, ["task-failed"])])
+def test_frequent_housekeeping_may_fail_once(found, failures, expected):
+    timetable = ran(after([WELL]), 1)
+    timetable["tasks"]["k"] |= {"name": "queue:monitor", "failures": failures}
+    assert found(timetable, monitor=True, max_queue_size=50) == expected
