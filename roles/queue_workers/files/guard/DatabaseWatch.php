@@ -9,7 +9,7 @@ use RuntimeException;
 // they want and the last answer. Whichever finds that answer old asks for them all, in one query that locks no row.
 final class DatabaseWatch extends Watch
 {
-    private const EVERY = 0.25;
+    private const EVERY = 0.3;
     private const REST = 20; // times the shorter of the last two queries, so that a large table is asked less often
     private const ANSWERED_WITHIN = 0.02;
     private const WANTED_FOR = 10;
@@ -45,7 +45,7 @@ final class DatabaseWatch extends Watch
         }
     }
 
-    // A poll has a query for each queue, and two for the cache. This keeps them all to one a second.
+    // With the cache's, a poll makes four queries for a queue. This keeps polls and looks to five a second.
     public function pollEvery(): float
     {
         return min(self::LONGEST_POLL_GAP, Facts::IDLE_POLL * $this->watched);
