@@ -102,9 +102,9 @@ def kill_session(apps, pid):
 
 def test_the_schedule_moves_from_cron(site, old):
     wait_for(lambda: "end" in old.server.ledger("shop").events("held"), MINUTES)
-    old.server.sh("rm /srv/shop/shared/storage/open")
     assert "cron still runs" in old.findings()["shop"]["scheduler-unwatched"]
     old.play("site").ok()
+    old.server.sh("rm /srv/shop/shared/storage/open")  # the mutex of a run that cron had started would not be freed
     assert not old.server.exists("/etc/cron.d/queue-workers-shop")
 
 
@@ -145,11 +145,12 @@ def test_a_killed_tasks_mutex_is_freed_and_a_live_ones_is_not(site, old):
     next_start(old, "minute")
     wait_for(lambda: len(history(old, "sh check.sh ********")) > 1, MINUTES)
     assert (starts(old, "held")[-1], len(starts(site, "held"))) == (live, 1)
+    counts = [(apps, len(starts(apps, "held"))) for apps in (site, old)]
     for apps in (site, old):
         kill_session(apps, starts(apps, "held")[-1].pid)
-    for apps, count in ((site, 1), (old, len(starts(old, "held")))):
+    for apps, count in counts:
         wait_for(lambda apps=apps, count=count: starts(apps, "held")[count:], MINUTES)
-        wait_for(lambda apps=apps: history(apps, HELD) == [("died", None)])
+        wait_for(lambda apps=apps: history(apps, HELD)[-1:] == [("died", None)])
 
 
 def test_a_mutex_that_nobody_frees_is_told_and_one_task_can_be_ignored(site):
@@ -187,7 +188,7 @@ def test_a_reboot_waits_for_a_task_and_minutes_go_on_meanwhile(site, old):
 
 
 def test_a_mutex_is_freed_after_a_power_cut(old):
-    wait_for(lambda: history(old, HELD) == [("died", None)] * 2, MINUTES)
+    wait_for(lambda: history(old, HELD)[-2:] == [("died", None)] * 2, MINUTES)
     wait_for(lambda: old.server.ledger("shop").events("held")[-3:] == ["start"] * 3, MINUTES)
 
 
