@@ -20,6 +20,7 @@ from benchmarks.kill import kill
 from benchmarks.measure import HEADER, measure
 from benchmarks.pickup import idle_queries, pickup, zero
 from benchmarks.scheduler import scheduler
+from benchmarks.verbs import verbs
 from harness import images
 
 QUICK = ["site-3", "site-30"]
@@ -34,7 +35,7 @@ OTHERS = {"inspection": inspection, "wait": promise.wait, "outage": promise.outa
 OTHERS |= {"bursts": bursts, "guard": overhead.guard, "watchdog": overhead.watchdog, "checks": overhead.checks}
 OTHERS |= {"large-status": overhead.large_status, "kill": kill, "history": history, "scheduler": scheduler}
 OTHERS |= {"following": following, "watching": watching, "frozen-store": frozen_store}
-OTHERS |= {"pickup": pickup, "idle-queries": idle_queries, "zero": zero}
+OTHERS |= {"pickup": pickup, "idle-queries": idle_queries, "zero": zero, "verbs": verbs}
 OTHERS |= {f"command-{programs}": partial(command, programs) for programs in (3, 300)}
 
 

@@ -7,7 +7,7 @@ from benchmarks.promise import Table
 from harness import Server
 
 APPS = [f"app{number}" for number in range(12)]
-MINUTES = 3
+MINUTES = 2
 SCHEDULE = """<?php $schedule->command('ledger:mark tick')->withoutOverlapping();
 foreach (range(1, 9) as $day) { $schedule->command("ledger:mark day-$day")->monthlyOn($day, '01:01'); }"""
 # From just before a minute: the peak of the services' PSS in MB, and their processor's seconds for the whole minute.
