@@ -14,13 +14,12 @@ from ..model import paths
 from ..model.activity import Activity, Process, ProcessState, live_records, running_jobs
 from ..model.file import File
 from ..model.launcher import LauncherOptions
-from ..model.lifecycle import AT_WORK, SIGNALS, Request, WorkerState
+from ..model.lifecycle import AT_WORK, SIGNALS, Request, SlotState, WorkerState
 from ..model.program_conf import copy_of
 from ..model.record import GRACE, overdue, seconds_left
 from .host import Snapshot
 from .unmanaged import UnmanagedStopper
 
-YOUNG = 2.0  # a stop signal is lost on a launcher that has not set its trap yet
 HORIZON_SIGNAL = 3.0  # seconds in which a stop passes from Horizon's master to its supervisors
 LEAST_PAUSE, LONGEST_PAUSE = 0.02, 1.0
 
@@ -31,7 +30,6 @@ class LiveHost:
         self.unmanaged = UnmanagedStopper(supervisord)
         self.began = time.monotonic()
         self.asked: dict[int, float] = {}
-        self.young: set[int] = set()
         self.stopped: dict[int, tuple[Process, list[str]]] = {}  # with the jobs that each was last seen in
         self.handovers: dict[str, File] = {}
         self.observer: Observer
@@ -82,10 +80,8 @@ class LiveHost:
                 self.ask(process, Request.DRAIN)
                 return
             self.supervisord.stop(process)
-        if all(proc.age < YOUNG for proc in self.observer.tree.get(pid, [])):
-            self.young.add(pid)
-        if pid in self.young:
-            self.ask(process, Request.STOP)
+        elif launcher and activity["slot"] != SlotState.LEAVING:
+            self.ask(process, Request.STOP)  # Supervisor's is lost on a launcher that had not set its traps yet.
 
     def _may_be_stopped(self, process: Process, launcher: LauncherOptions, activity: Activity) -> bool:
         """Whether no worker can be in a job that outlasts stopwaitsecs, now or later."""

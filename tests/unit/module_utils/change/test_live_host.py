@@ -12,9 +12,9 @@ from readings import NOW, worker
 PROCESS = {"group": "shop-worker", "name": "shop-worker_00", "state": "RUNNING", "pid": 7}
 
 
-def stops(times, workers=(), command="queue:work", slot="running", age=600):
+def stops(times, workers=(), command="queue:work", slot="running", state="RUNNING"):
     """What is done when a stop is wanted at each of these times. Supervisor and /proc are stand-ins."""
-    done, launcher = [], SimpleNamespace(words=[command], age=age)
+    done, launcher = [], SimpleNamespace(words=[command], age=600)
     host = LiveHost(SimpleNamespace(stop=lambda _: done.append("Supervisor's stop")), [])
     host.ask = lambda _, request: done.append(request)
     for seconds in times:
@@ -25,7 +25,7 @@ def stops(times, workers=(), command="queue:work", slot="running", age=600):
             procs={7: launcher},
             tree={7: [launcher]},
         )
-        host.stop(PROCESS)
+        host.stop(PROCESS | {"state": state})
     return done
 
 
@@ -41,8 +41,10 @@ def test_horizon_gets_the_time_to_tell_its_supervisors():
     assert stops([0, 1, 5], command="horizon") == ["drain", "drain", "Supervisor's stop"]
 
 
-def test_a_launcher_that_has_just_started_may_have_missed_the_stop():
-    assert stops([0], slot=None, age=0.1) == ["Supervisor's stop", "stop"]
+@pytest.mark.parametrize("slot", [None, "standing_by", "running"])
+def test_a_stop_is_repeated_until_the_launcher_shows_that_it_has_heard(slot):
+    assert stops([0, 600], slot=slot, state="STOPPING") == ["stop", "stop"]
+    assert stops([0], slot="leaving", state="STOPPING") == []
 
 
 def test_a_launcher_that_writes_no_state_is_still_drained_when_horizons_master_has_left():
