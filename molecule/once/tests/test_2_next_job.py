@@ -94,3 +94,18 @@ def test_signals_are_put_back_and_no_request_to_stop_is_lost(apps, server, how):
     server.wait_for(lambda: not apps.lives(pid))
     assert stories(apps, "lite", [sees, stopped]) == dict.fromkeys([sees, stopped], "start end")
     assert apps.pids("lite", sees) == [pid]
+
+
+def test_a_lookout_reads_a_queues_name_in_the_character_set_of_the_app(apps):
+    """This belongs to `pickup`, which has no MariaDB."""
+    found = apps.php(
+        "maria",
+        """require '/usr/local/lib/queue-workers/guard/load.php';
+        putenv('QUEUE_WORKERS_RECORDS=storage');
+        DB::statement('set names latin1');
+        ($queue = app('queue')->connection('database'))->push('Job', '', 'café');
+        $watch = Stoker\\Guard\\Watch::of(Stoker\\Guard\\Watches::describe($queue, ['café']));
+        echo $watch->look(0) > 0 ? 'idle' : 'ready';
+        $queue->clear('café');""",
+    )
+    assert found == "ready"

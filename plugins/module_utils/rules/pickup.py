@@ -19,7 +19,7 @@ OBSTACLES = {
 # The cause, and the fix.
 UNWATCHED = {
     Unwatched.DRIVER: (
-        "the guard cannot watch this queue driver, Redis cluster or Laravel",
+        "the guard cannot watch this queue driver, Redis cluster, Laravel or app's own way to pop",
         "Leave scale_to_zero and instant_pickup out for this worker.",
     ),
     Unwatched.STORE: (

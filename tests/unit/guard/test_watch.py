@@ -84,3 +84,117 @@ def test_nobody_counts_on_a_leader_that_hangs_or_on_files_that_are_gone(php):
 )
 def test_auto_is_off_where_a_job_could_start_before_its_commit(php, config, obstacle):
     assert php(f"return stoker_pickup_obstacle([{config}]);") == obstacle
+
+
+def test_a_watch_asks_for_itself_while_another_hangs_in_the_query(php):
+    found = php(f"""{WATCH} $a = $watch('a');
+        $a->look(0);
+        $add([]);
+        flock($held = fopen(glob(Record::path('*.look'))[0], 'r'), LOCK_EX);
+        for ($looks = 0; $looks < 400 && ($next = $a->look(0)) !== Watch::READY; $looks++) {{
+            Watch::nap($next, null);
+        }}
+        return [$next === Watch::READY, $asked];""")
+    assert found == [True, 2]
+
+
+# A worker's Pickup, which is told to stop at the given state that it enters.
+PICKUP = """
+file_put_contents('records/limits', '1 1 on 1');
+putenv('QUEUE_WORKERS_LIMITS=records/limits');
+defined('STDERR') || define('STDERR', fopen('php://stderr', 'w'));
+$pickup = function (int $states = 1) {
+    $enter = function () use (&$states) {
+        return --$states <= 0;
+    };
+    $worker = app('queue.worker')->setName('default');
+    return new Pickup($worker, 'database', 'a', new \\Illuminate\\Queue\\WorkerOptions(), record(), $enter);
+};
+"""
+
+
+@pytest.mark.parametrize(("name", "expected"), [("default", [False, "driver"]), ("another", [True, ""])])
+def test_a_worker_polls_if_the_app_has_its_own_way_to_pop(php, name, expected):
+    found = php(f"""{PICKUP} app('queue.worker')::popUsing('{name}', 'is_null');
+        return [$pickup()->waits(3), record()->fields['unwatched']];""")
+    assert found == expected
+
+
+def test_a_failure_is_forgotten_once_another_worker_watches(php):
+    found = php(f"""{PICKUP} $waiting = $pickup(4);
+        DB::statement('alter table jobs rename to away');
+        $waiting->waits(3);
+        $before = record()->fields['unwatched'];
+        $leader = new Lead(basename(glob(Record::path('*.lead'))[0], '.lead'));
+        $leader->take();
+        Objects::set($waiting, 'nextTry', 0.0);
+        Objects::set($waiting, 'enter', function () use ($leader) {{
+            static $states = 0;
+            return ! $leader->take() || ++$states > 1;
+        }});
+        $waiting->waits(3);
+        return [$before, record()->fields['unwatched']];""")
+    assert found == ["store", ""]
+
+
+def test_after_a_long_wait_no_connection_is_used_that_its_store_may_have_closed(php):
+    found = php(f"""{PICKUP}
+        eval('namespace Predis; class Client {{ public $n = 0; function disconnect() {{ $this->n++; }} }}');
+        $predis = new \\Predis\\Client();
+        Objects::set(app('redis'), 'connections', [new \\Illuminate\\Redis\\Connections\\PredisConnection($predis)]);
+        DB::statement('alter table jobs rename to away');
+        $waiting = $pickup();
+        Objects::set($waiting, 'enter', function () {{
+            static $states = 0;
+            $states++ || usleep(4200000);
+        }});
+        return [$waiting->waits(3), record()->fields['unwatched'], $predis->n];""")
+    assert found == [True, "", 1]
+
+
+# Has that worker leave, and starts its lookout.
+LOOKOUT = """
+putenv('QUEUE_WORKERS_LAUNCHER=' . getmypid());
+putenv('SUPERVISOR_PROCESS_NAME=shop-worker_00');
+putenv('QUEUE_WORKERS_PATH=' . getcwd() . '/current');
+symlink('.', 'current');
+$waiting = $pickup();
+Objects::set($waiting, 'idleSince', -INF);
+$waiting->waits(3);
+$guard = dirname((new \\ReflectionClass(Lookout::class))->getFileName());
+$process = proc_open([PHP_BINARY, "$guard/at_zero.php"], [], $pipes);
+$pid = proc_get_status($process)['pid'];
+// Whether it is still there after some more looks.
+$stays = function (int $looks = 3) use ($process, $pid) {
+    for ($seen = []; count($seen) < $looks && proc_get_status($process)['running']; usleep(10000)) {
+        $record = Record::read(Record::path("$pid"));
+        ($record['state'] ?? '') === 'sleeping' && $seen["$record[since]"] = true;
+    }
+    return count($seen) === $looks;
+};
+register_shutdown_function('proc_terminate', $process);
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "stays"),
+    [
+        ("touch('storage/other')", True),
+        ("rename(tempnam('.', ''), '.env')", False),
+        ("rename(tempnam('.', ''), 'config/queue.php')", False),
+        ("rename(tempnam('.', ''), 'config/database.php')", False),
+        ("mkdir('next'); touch('next/artisan'); unlink('current'); symlink('next', 'current')", False),
+    ],
+)
+def test_a_lookout_ends_when_jobs_may_go_elsewhere(php, change, stays):
+    assert php(f"{PICKUP} {LOOKOUT} $before = $stays(1); {change}; return [$before, $stays()];") == [True, stays]
+
+
+def test_a_lookout_is_paused_and_resumed_as_a_worker_is(php):
+    found = php(f"""{WATCH} {PICKUP} {LOOKOUT} $stays(1);
+        posix_kill($pid, SIGUSR2);
+        $add([]);
+        $paused = $stays(2);
+        posix_kill($pid, SIGCONT);
+        return [$paused, $stays(5)];""")
+    assert found == [True, False]

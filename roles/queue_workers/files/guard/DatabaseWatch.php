@@ -27,6 +27,9 @@ final class DatabaseWatch extends Watch
     /** @var int how many queues the app watches */
     private $watched = 1;
 
+    /** @var float since when each look has found the file locked */
+    private $shutOut = INF;
+
     /** @param array<string, mixed> $description */
     public function __construct(array $description, ?callable $database)
     {
@@ -39,7 +42,7 @@ final class DatabaseWatch extends Watch
             throw new RuntimeException('the folder of records takes no file');
         }
         try {
-            return flock($file, LOCK_EX | LOCK_NB) ? $this->lookIn($file, $since) : self::ANSWERED_WITHIN;
+            return flock($file, LOCK_EX | LOCK_NB) ? $this->lookIn($file, $since) : $this->lookAlone($since);
         } finally {
             fclose($file);
         }
@@ -56,15 +59,31 @@ final class DatabaseWatch extends Watch
         return null;
     }
 
+    // Whichever has the file may hang in its query, or be frozen.
+    private function lookAlone(float $since): float
+    {
+        $this->shutOut = min($this->shutOut, $now = Clock::now());
+        if ($now - max($this->shutOut, $since) < Facts::IDLE_POLL) {
+            return self::ANSWERED_WITHIN;
+        }
+
+        return $this->ready($this->own()) ? self::READY : Facts::IDLE_POLL;
+    }
+
+    /** @return string[] */
+    private function own(): array
+    {
+        return array_map(function (string $queue): string {
+            return (int) $this->description['retry_after'] . " $queue";
+        }, $this->description['queues']);
+    }
+
     /** @param resource $file */
     private function lookIn($file, float $since): float
     {
-        $now = Clock::now();
+        [$now, $own, $this->shutOut] = [Clock::now(), $this->own(), INF];
         $shared = (array) json_decode((string) stream_get_contents($file), true)
             + ['wanted' => [], 'ready' => [], 'asked' => 0, 'took' => 0, 'next' => 0];
-        $own = array_map(function (string $queue): string {
-            return (int) $this->description['retry_after'] . " $queue";
-        }, $this->description['queues']);
         $isRecent = function (float $when) use ($now): bool {
             return $now - $when < self::WANTED_FOR;
         };

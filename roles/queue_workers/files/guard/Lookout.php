@@ -11,13 +11,18 @@ final class Lookout
 {
     private const LOOK_LIMIT = 30;
 
+    /** @var bool from USR2 until CONT, as a worker is */
+    private static $isPaused = false;
+
     /** @var array<string, string> the files that the app's config came from, each as it was then */
     private $sources = [];
 
-    /** @param string[] $files */
-    public function __construct(array $files)
+    // In a worker that has booted. The app's path leads to another artisan after a deploy.
+    public function __construct()
     {
-        foreach (array_filter(array_merge($files, [getenv('QUEUE_WORKERS_ARTISAN')])) as $file) {
+        $files = [app()->environmentFilePath(), app()->getCachedConfigPath(), config_path('queue.php')];
+        array_push($files, config_path('database.php'), (getenv('QUEUE_WORKERS_PATH') ?: base_path()) . '/artisan');
+        foreach ($files as $file) {
             $this->sources[$file] = self::stamp($file);
         }
     }
@@ -76,9 +81,10 @@ final class Lookout
     private static function listen(): void
     {
         pcntl_async_signals(true);
-        foreach ([SIGWINCH, SIGTERM, SIGCONT] as $signal) {
+        foreach ([SIGWINCH, SIGTERM, SIGUSR2, SIGCONT] as $signal) {
             pcntl_signal($signal, function (int $signal): void {
-                $signal === SIGCONT || exit(0);
+                in_array($signal, [SIGUSR2, SIGCONT], true) || exit(0);
+                self::$isPaused = $signal === SIGUSR2;
             });
         }
         pcntl_sigprocmask(SIG_UNBLOCK, [SIGWINCH]);
@@ -87,14 +93,14 @@ final class Lookout
     private static function watch(Watch $watch, Record $record, callable $isWanted): void
     {
         $began = Clock::now();
-        while ($isWanted() && posix_kill($record->fields['launcher'], 0)) {
+        while ((self::$isPaused || $isWanted()) && posix_kill($record->fields['launcher'], 0)) {
             $record->renew();
             $record->write(State::POLLING, self::LOOK_LIMIT);
-            if (($next = $watch->look($began)) === Watch::READY) {
+            if (($next = self::$isPaused ? INF : $watch->look($began)) === Watch::READY) {
                 return;
             }
             $record->write(State::SLEEPING, Facts::IDLE_POLL + self::LOOK_LIMIT);
-            Watch::nap(min($next, Facts::IDLE_POLL), $watch->news());
+            Watch::nap(min($next, Facts::IDLE_POLL), self::$isPaused ? null : $watch->news());
         }
     }
 

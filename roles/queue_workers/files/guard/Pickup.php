@@ -4,6 +4,8 @@ namespace Stoker\Guard;
 
 use Illuminate\Queue\Worker;
 use Illuminate\Queue\WorkerOptions;
+use Illuminate\Redis\RedisManager;
+use Predis\Client as Predis;
 use Throwable;
 
 // What an idle worker does in place of its sleep. It waits until a job is ready, and then goes on with Laravel's own
@@ -73,7 +75,7 @@ final class Pickup
         $this->connection = config('queue.connections')[$connection]['connections'][0] ?? $connection;
         $this->queues = explode(',', $queues);
         $this->lastsUntil = $options->maxTime ? Clock::now() + $options->maxTime + 0.5 : INF;
-        $this->lookout = new Lookout([app()->environmentFilePath(), app()->getCachedConfigPath()]);
+        $this->lookout = new Lookout();
         $record->fields['unwatched'] = getenv('QUEUE_WORKERS_LOOKOUT_FAILED') ? Facts::UNWATCHED_LOOKOUT : '';
     }
 
@@ -98,6 +100,8 @@ final class Pickup
             }
         } catch (Throwable $error) {
             $this->fail($error);
+        } finally {
+            Clock::now() - $now > max($sleep, Facts::IDLE_POLL) + 1 && self::dropIdleConnections();
         }
         $this->passOn();
 
@@ -109,6 +113,15 @@ final class Pickup
     {
         [$this->idleSince, $this->misses] = [null, 0];
         $this->passOn();
+    }
+
+    // A store may close a connection that is idle for longer than a sleep. Only Predis would throw at its next use.
+    private static function dropIdleConnections(): void
+    {
+        $manager = app()->resolved('redis') ? app('redis') : null;
+        foreach ($manager instanceof RedisManager ? $manager->connections() ?? [] : [] as $connection) {
+            $connection->client() instanceof Predis && $connection->client()->disconnect();
+        }
     }
 
     private function passOn(): void
@@ -131,7 +144,9 @@ final class Pickup
 
     private function canWatch(): bool
     {
-        $this->description = $this->description ?? Watches::describe($this->queue(), $this->queues);
+        if (! $this->description && Watches::knowsPopOf($this->worker)) {
+            $this->description = Watches::describe($this->queue(), $this->queues);
+        }
         if (! $this->description) {
             [$this->record->fields['unwatched'], $this->nextTry] = [Facts::UNWATCHED_DRIVER, INF];
             ($this->enter)(State::SLEEPING);
@@ -153,6 +168,7 @@ final class Pickup
             if ($this->lead->hasRung() || $this->lead->isSilent() || $this->lead->isDeleted()) {
                 break;
             }
+            $this->forgetFailures(); // Another watches for it.
         }
 
         return true;
@@ -169,24 +185,28 @@ final class Pickup
         }
     }
 
+    // One that takes over after a long wait polls first, as only Laravel opens its database connection again.
     private function watchUntil(float $until): bool
     {
         $began = Clock::now();
-        while (! ($this->enter)(State::POLLING) && $this->lead->take()) {
+        while (Clock::now() < $until && ! ($this->enter)(State::POLLING) && $this->lead->take()) {
             $next = $this->watch->look($began);
-            $this->record->fields['unwatched'] = $this->failures ? '' : $this->record->fields['unwatched'];
-            [$this->failures, $now] = [0, Clock::now()];
+            $this->forgetFailures();
+            $now = Clock::now();
             $this->misses = $now - $began > 1 ? 0 : $this->misses;
             if (($isToStop = ($this->enter)(State::SLEEPING)) || $next === Watch::READY) {
                 return $isToStop || ++$this->misses <= self::MOST_MISSES;
             }
             Watch::nap(min($next, $until - $now, Facts::IDLE_POLL), $this->watch->news());
-            if (Clock::now() >= $until) {
-                break;
-            }
         }
 
         return true;
+    }
+
+    private function forgetFailures(): void
+    {
+        $this->record->fields['unwatched'] = $this->failures ? '' : $this->record->fields['unwatched'];
+        $this->failures = 0;
     }
 
     private function fail(Throwable $error): void

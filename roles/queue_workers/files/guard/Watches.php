@@ -5,10 +5,12 @@ namespace Stoker\Guard;
 use Illuminate\Database\Connection;
 use Illuminate\Queue\DatabaseQueue;
 use Illuminate\Queue\RedisQueue;
+use Illuminate\Queue\Worker;
 use PDO;
 use Predis\Client as Predis;
 use Predis\Connection\NodeConnectionInterface;
 use Redis;
+use ReflectionMethod;
 
 // Describes a worker's queues for a Watch, in plain values. They come from the connection that the worker has open, so
 // that no watch is left on another store than the worker polls.
@@ -18,6 +20,19 @@ final class Watches
     private const KNOWN = [DatabaseQueue::class, RedisQueue::class, 'Laravel\Horizon\RedisQueue'];
     private const DATABASES = ['mysql', 'mariadb', 'pgsql', 'sqlite'];
     private const ONLY_FOR_THE_APP = [PDO::ATTR_AUTOCOMMIT, PDO::ATTR_STATEMENT_CLASS];
+    // What decides which table and which queue a name means: how to set it, and how to ask for it.
+    private const SESSION = [
+        'mysql' => ['set names' => 'select @@character_set_client'],
+        'pgsql' => ['set search_path to' => 'show search_path', 'set client_encoding to' => 'show client_encoding'],
+    ];
+
+    // An app's own way to pop may take jobs from any queue.
+    public static function knowsPopOf(Worker $worker): bool
+    {
+        return (new ReflectionMethod($worker, 'getNextJob'))->class === Worker::class && ! (function (): bool {
+            return isset(static::$popCallbacks[$this->name ?? '']);
+        })->call($worker);
+    }
 
     /**
      * @param string[] $names
@@ -133,13 +148,13 @@ final class Watches
             'options' => array_diff_key($config['options'] ?? [], array_flip(self::ONLY_FOR_THE_APP)),
             'setup' => [],
         ];
-        if ($config['driver'] === 'pgsql') {
-            $server['setup'][] = 'set search_path to ' . $pdo->query('show search_path')->fetchColumn();
-        }
         if ($config['driver'] === 'sqlite') {
             $file = $pdo->query('pragma database_list')->fetchAll(PDO::FETCH_NUM)[0][2];
 
             return $server + ['dsn' => "sqlite:$file", 'file' => $file];
+        }
+        foreach (self::SESSION[$config['driver'] === 'pgsql' ? 'pgsql' : 'mysql'] as $statement => $question) {
+            $server['setup'][] = "$statement " . current($pdo->query($question)->fetchAll(PDO::FETCH_COLUMN));
         }
         $config = isset($config['host']) ? ['host' => current((array) $config['host'])] + $config : $config;
 
