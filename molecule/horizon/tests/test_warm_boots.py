@@ -88,10 +88,11 @@ def test_an_older_release_that_takes_the_same_path_is_seen(warm, server):
     warm.wait("ten", WORKERS)
 
 
-def test_each_kind_of_boot_uses_it(warm, server):
+def test_each_kind_of_boot_uses_it_but_horizons_master_and_supervisors(warm, server):
     warm.fill("ten")
     server.sh("queue-workers restart warm")
     server.wait_for(lambda: {"inspection", "schedule:run", *WORKERS} <= warm.boots("ten")[1], PATIENCE)
+    assert not {"horizon", "horizon:supervisor"} & warm.boots("ten")[1]  # it would count against their memory limits
 
 
 def test_no_other_user_can_read_or_write_it_and_it_leaves_with_the_app(warm, apps, server):

@@ -29,6 +29,13 @@ def is_private(app: str, uid: int) -> bool:
     return False
 
 
+def is_lost(app: str) -> bool:
+    """Anything in /var/cache may be deleted. No boot uses a folder that has been opened to others."""
+    with contextlib.suppress(OSError):
+        return os.lstat(paths.boot_cache(app)).st_mode & 0o777 != MODE
+    return True
+
+
 def remove(app: str) -> None:
     """Root takes it first, as what cannot be deleted must not be used."""
     folder = paths.boot_cache(app)

@@ -11,6 +11,7 @@ import math
 import os
 import signal
 
+from ..host import boot_cache
 from ..host.prepare import is_unprepared
 from ..host.procs import Proc, descendants, process_groups, read_process, uptime
 from ..host.records import RecordFolder, belongs_to, pid_of
@@ -56,7 +57,7 @@ class AppWatcher:
         self.ticked = self.thawed = -math.inf
 
     def lacks_a_folder(self) -> bool:
-        return not os.path.isdir(self.folder.path) or is_unprepared(self.manifest)
+        return not os.path.isdir(self.folder.path) or boot_cache.is_lost(self.name) or is_unprepared(self.manifest)
 
     def tick(self) -> None:
         now, names = uptime(), self.folder.names()

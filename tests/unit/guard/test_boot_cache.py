@@ -36,7 +36,7 @@ class App:
         for file in runtime_files():
             if file["path"].startswith(f"{paths.GUARD}/"):
                 self.write(self.guard / Path(file["path"]).relative_to(paths.GUARD), file["text"])
-        self.cache.mkdir()
+        self.cache.mkdir(0o700)
         self.write(self.entry, ENTRY.format(guard=self.guard, cache=self.cache))
         self.deploy("old")
 
@@ -160,9 +160,9 @@ def test_with_no_folder_the_app_boots_all_the_same(app):
     assert app.boot()["said"] == "old"
 
 
-@pytest.mark.parametrize("env", [{}, {"PHP_INI_SCAN_DIR": ":/nowhere"}])
+@pytest.mark.parametrize("env", [{"a.b c": "1"}, {"PHP_INI_SCAN_DIR": ":/nowhere"}])
 def test_the_app_sees_its_own_environment_and_command_line(app, env):
-    asked = """return [getenv(), array_keys($_SERVER), file_get_contents('/proc/self/cmdline'),
+    asked = """return [getenv() + [getenv('a.b c')], array_keys($_SERVER), file_get_contents('/proc/self/cmdline'),
         ini_get('opcache.file_cache')];"""
     *restarted, folder = app.boot("-dmemory_limit=1G", AFTER=asked, **env)["after"]
     app.cache.rename(app.cache.with_name("gone"))
@@ -178,3 +178,51 @@ def test_a_boot_that_waits_to_fill_checks_a_stale_index_only_once(warm):
     with (warm.cache / "index").open() as index:
         fcntl.flock(index, fcntl.LOCK_SH)  # a boot that began before the deploy
         assert warm.boot(AFTER="return $GLOBALS['reads'];") == {"said": "new", "compiled": True, "after": [1]}
+
+
+def test_a_file_that_the_filling_boot_writes_twice_is_read_twice(warm):
+    (warm.cache / "index").unlink()
+    booting = """foreach ([1, 2] as $n) { file_put_contents('n', "<?php return $n;"); $made[] = require 'n'; }"""
+    assert warm.boot(BOOTING=booting, AFTER="return $made;")["after"] == [1, 2]
+
+
+def test_what_a_fork_of_the_fill_compiles_later_is_not_used(warm):
+    warm.write(warm.release / "more.php", "<?php return 'old';")
+    (warm.cache / "index").unlink()
+    fork = "if (! pcntl_fork()) { while (! file_exists('go')) { usleep(1000); } require 'more.php'; exit; }"
+    warm.boot(BOOTING=fork, AFTER="touch('go'); pcntl_wait($status);")
+    warm.write(warm.release / "more.php", "<?php return 'new';")
+    assert warm.boot(BOOTING="$more = require 'more.php';", AFTER="return $more;")["after"] == "new"
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-9])])
+def test_compiled_files_that_are_lost_or_damaged_are_made_again(warm, damage):
+    damage(next(warm.cache.rglob("source.php.bin")))
+    assert [warm.boot()["said"], warm.boot()["said"]] == ["old", "old"]
+    assert warm.compiled()
+
+
+def test_a_folder_that_others_may_write_is_not_used(warm):
+    warm.cache.chmod(0o777)
+    assert warm.boot()["compiled"]
+
+
+def test_a_boot_that_hangs_on_old_code_is_waited_for_only_once(warm):
+    warm.deploy("new")
+    counting = "namespace Stoker\\Guard; function usleep() { $GLOBALS['naps'] = true; sleep(1); }"
+    warm.write(warm.entry, warm.entry.read_text().replace("namespace Stoker\\Guard;", counting))
+    with (warm.cache / "index").open() as index:
+        fcntl.flock(index, fcntl.LOCK_SH)
+        assert warm.boot(AFTER="return isset($naps);")["after"]
+        os.utime(index.name, (DATE, DATE))
+        assert warm.boot(AFTER="return isset($naps);") == {"said": "new", "compiled": True, "after": False}
+
+
+def test_programs_that_compile_otherwise_do_not_fill_it_in_turns(warm):
+    os.utime(index := warm.cache / "index")
+    filled = index.read_text()
+    assert warm.boot("-ddisable_functions=exec")["compiled"]
+    assert index.read_text() == filled
+    os.utime(index, (DATE, DATE))
+    warm.boot("-ddisable_functions=exec")
+    assert not warm.boot("-ddisable_functions=exec")["compiled"]

@@ -9,7 +9,7 @@ use Throwable;
 final class BootCache
 {
     private const PATIENCE = 4; // seconds, from its start, for which a fill is waited for
-    private const REFILL_AFTER = 10; // seconds, if a fill has left much out
+    private const REFILL_AFTER = 10; // seconds, if a fill has left much out or was for other settings
     private const MOSTLY = 0.8;
     private const LEAST_FREE_BYTES = 256 << 20;
 
@@ -23,10 +23,16 @@ final class BootCache
     private $index;
 
     /** @var string */
+    private $release;
+
+    /** @var string */
     private $key;
 
     /** @var string the text of an index that does not hold */
     private $rejected = '';
+
+    /** @var bool */
+    private $mayFill;
 
     /** @var CompiledFiles|null while it fills */
     private $filling;
@@ -41,8 +47,9 @@ final class BootCache
             return;
         }
         $cache = self::$open = new self();
-        [$cache->folder, $cache->pid] = [$folder, getmypid()];
-        $cache->key = md5(serialize([getcwd(), Opcache::compiler()]));
+        [$cache->folder, $cache->pid, $cache->mayFill] = [$folder, getmypid(), $mayFill];
+        $cache->release = (string) getcwd();
+        $cache->key = md5(serialize([$cache->release, Opcache::compiler()]));
         try {
             $cache->index = @fopen("$folder/index", $mayFill ? 'c+e' : 're');
             $cache->index && stream_set_read_buffer($cache->index, 0); // others write it
@@ -74,7 +81,7 @@ final class BootCache
     private function readOrFill(): bool
     {
         $deadline = hrtime(true) + self::PATIENCE * 1e9;
-        do {
+        while (! $this->isNewForOtherSettings()) {
             $index = $this->read();
             if ($index && ($index['complete'] || $this->age() < self::REFILL_AFTER)) {
                 return true;
@@ -83,10 +90,21 @@ final class BootCache
                 return $this->fill();
             }
             $isFillLate = ! fstat($this->index)['size'] && $this->age() > self::PATIENCE;
+            if ($index || $isFillLate || hrtime(true) > $deadline) {
+                return $this->read() !== null;
+            }
             usleep(50000);
-        } while (! $index && ! $isFillLate && hrtime(true) < $deadline);
+        }
 
-        return $this->read() !== null;
+        return false;
+    }
+
+    // Programs whose php_ini differ would otherwise fill it in turns, and each wait for the others.
+    private function isNewForOtherSettings(): bool
+    {
+        $index = $this->age() < self::REFILL_AFTER ? json_decode($this->text(), true) : null;
+
+        return ($index['release'] ?? null) === $this->release && $index['key'] !== $this->key;
     }
 
     /** @return array<string, mixed>|null the index if all of it holds, and then this process shares the lock */
@@ -101,8 +119,10 @@ final class BootCache
         foreach ($holds ? $index['stamps'] : [] as $source => $stamp) {
             $holds = $holds && CompiledFiles::stamp($source) === $stamp;
         }
+        $holds = $holds && (new CompiledFiles($this->folder))->areThoseOf($index['stamps']);
         if (! $holds) {
-            $this->rejected = $text;
+            // The wait for a fill starts now, so that a boot which hangs with the lock does not delay each later one.
+            $this->rejected = $this->mayFill && ftruncate($this->index, 0) ? '' : $text;
             flock($this->index, LOCK_UN);
         }
 
@@ -133,7 +153,7 @@ final class BootCache
     {
         $stamps = $this->filling->keepUnchanged();
         $isComplete = $hasBooted && count($stamps) >= self::MOSTLY * count(get_included_files());
-        $index = ['key' => $this->key, 'complete' => $isComplete, 'stamps' => $stamps];
+        $index = ['release' => $this->release, 'key' => $this->key, 'complete' => $isComplete, 'stamps' => $stamps];
         rewind($this->index) && @fwrite($this->index, (string) json_encode($index, JSON_UNESCAPED_SLASHES));
     }
 

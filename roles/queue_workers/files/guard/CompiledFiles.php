@@ -40,6 +40,30 @@ final class CompiledFiles
         return true;
     }
 
+    /**
+     * Some may have been deleted, and a fork of the boot that filled it may have written more.
+     *
+     * @param array<string, string> $stamps
+     */
+    public function areThoseOf(array $stamps): bool
+    {
+        [$found, $paths] = [0, glob("$this->folder/*", GLOB_ONLYDIR) ?: []];
+        while ($path = array_pop($paths)) {
+            if (isset($stamps[$this->source($path)])) {
+                $found++;
+                continue;
+            }
+            if (! $names = @scandir($path, SCANDIR_SORT_NONE)) {
+                return false;
+            }
+            foreach (array_diff($names, ['.', '..']) as $name) {
+                $paths[] = "$path/$name";
+            }
+        }
+
+        return $found === count($stamps);
+    }
+
     /** @return array<string, string> the stamps of the sources that are as they were at clear(); the rest is deleted */
     public function keepUnchanged(): array
     {
@@ -48,7 +72,7 @@ final class CompiledFiles
             if (! $entry->isFile()) {
                 continue;
             }
-            $source = (string) strstr(substr($path, strlen($this->folder) + 1, -strlen('.bin')), '/');
+            $source = $this->source($path);
             $stamp = self::stamp($source);
             clearstatcache();
             $bytes += $entry->getSize();
@@ -60,6 +84,11 @@ final class CompiledFiles
         }
 
         return $stamps;
+    }
+
+    private function source(string $path): string
+    {
+        return (string) strstr(substr($path, strlen($this->folder) + 1, -strlen('.bin')), '/');
     }
 
     // No tool can keep a ctime.

@@ -21,27 +21,28 @@ final class Opcache
             return false;
         }
         if (getenv(self::RESTARTED)) {
-            $before = substr((string) getenv(self::SCAN_DIR), 0, -strlen(self::SETTINGS));
-            self::export(self::SCAN_DIR, $before ?: null);
-            self::export(self::RESTARTED, null);
+            self::restoreEnvironment();
 
             return ini_get('opcache.file_cache') === $folder;
         }
-        $isPossible = self::isStock() && is_writable($folder) && getenv(self::SCAN_DIR) !== '';
+        $isPossible = self::isStock() && self::isOwn($folder) && getenv(self::SCAN_DIR) !== '';
         $command = $isPossible ? explode("\0", substr((string) @file_get_contents('/proc/self/cmdline'), 0, -1)) : [];
         if (isset($command[1])) {
-            $added = [self::RESTARTED => $folder, self::SCAN_DIR => getenv(self::SCAN_DIR) . self::SETTINGS];
+            // These are put in place, as getenv() would not list a name with a dot.
+            self::export(self::RESTARTED, $folder);
+            self::export(self::SCAN_DIR, getenv(self::SCAN_DIR) . self::SETTINGS);
             $php = realpath($command[0]) === PHP_BINARY ? $command[0] : PHP_BINARY;
-            @pcntl_exec($php, array_slice($command, 1), $added + getenv());
+            @pcntl_exec($php, array_slice($command, 1));
+            self::restoreEnvironment();
         }
 
         return false;
     }
 
-    // Until this it only reads.
+    // Until this it only reads. It leaves out what this boot writes, which may change again within one second.
     public static function allowWrites(): void
     {
-        ini_set('opcache.file_update_protection', '0');
+        ini_set('opcache.file_update_protection', '1');
     }
 
     // For the rest of this process.
@@ -73,6 +74,17 @@ final class Opcache
         $hasRun = array_diff(array_map('dirname', array_slice(get_included_files(), 1)), [__DIR__]);
 
         return in_array('opcache.file_cache', $settings, true) && ! $chosen && ! $hasRun;
+    }
+
+    private static function isOwn(string $folder): bool
+    {
+        return is_writable($folder) && (fileperms($folder) & 0777) === 0700;
+    }
+
+    private static function restoreEnvironment(): void
+    {
+        self::export(self::SCAN_DIR, substr((string) getenv(self::SCAN_DIR), 0, -strlen(self::SETTINGS)) ?: null);
+        self::export(self::RESTARTED, null);
     }
 
     private static function export(string $name, ?string $value): void

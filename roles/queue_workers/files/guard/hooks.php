@@ -86,7 +86,6 @@ namespace Laravel\Horizon {
     // Once, as the master or a supervisor enters its loop.
     function pcntl_async_signals($enable)
     {
-        \Stoker\Guard\BootCache::close();
         \Stoker\Guard\Horizon::enterLoop();
 
         return \pcntl_async_signals($enable);

@@ -7,14 +7,16 @@
     $trial = getenv('QUEUE_WORKERS_TRIAL');
     try {
         // The classes that extend Laravel's are loaded once that has booted.
-        $classes = 'Facts Opcache CompiledFiles BootCache Outcome Clock State Record Objects Proxy Signals Mark Transactions Sqlite Locks Middleware Failure Attempt Outage Databases
+        $classes = 'Facts Horizon Opcache CompiledFiles BootCache Outcome Clock State Record Objects Proxy Signals Mark Transactions Sqlite Locks Middleware Failure Attempt Outage Databases
             Protections BatchCallback Reservation DatabaseReservation RedisReservation EarlierAttempt History Ending Backlog Memory Release RestartSignal
-            Limits Watch RedisSocket RedisWatch DatabaseWatch Watches Lead Lookout Pickup Guard Horizon';
+            Limits Watch RedisSocket RedisWatch DatabaseWatch Watches Lead Lookout Pickup Guard';
         foreach (preg_split('/\s+/', $classes) as $name) {
             if (! (@include __DIR__."/$name.php") || ! class_exists("Stoker\\Guard\\$name", false)) {
                 throw new Error("$name.php is missing or empty");
             }
-            if ($name === 'BootCache' && ! $trial) { // the rest of the guard comes from the cache too
+            // The rest of the guard comes from the cache too. Cached code takes more memory, which would end a Horizon
+            // that is near its memory_limit at each start.
+            if ($name === 'BootCache' && ! $trial && ! Stoker\Guard\Horizon::isParent()) {
                 Stoker\Guard\BootCache::open(Stoker\Guard\Facts::BOOT_CACHES.'/'.basename((string) getenv('QUEUE_WORKERS_RECORDS')));
             }
         }

@@ -45,6 +45,16 @@ def forge(watcher, pid, **fields):
     Path(watcher.folder.path, str(pid)).write_text(json.dumps(record | fields))
 
 
+def test_a_boot_cache_that_was_deleted_or_opened_is_missed(watcher, tmp_path, monkeypatch):
+    monkeypatch.setattr(paths, "BOOT_CACHES", str(tmp_path / "caches"))
+    watcher.manifest["programs"] = {}
+    assert watcher.lacks_a_folder()
+    (folder := Path(paths.boot_cache("shop"))).mkdir(0o700, parents=True)
+    assert not watcher.lacks_a_folder()
+    folder.chmod(0o777)
+    assert watcher.lacks_a_folder()
+
+
 @pytest.mark.skipif(os.getuid() != 0, reason="The bystander has to run as the app's user.")
 def test_a_process_outside_the_launchers_is_left_alone(watcher, noted):
     """It is all that a worker is, but that its group's leader is no launcher."""
