@@ -21,7 +21,7 @@ from .writing import explain_os_error
 
 RUNS = Path(paths.RUN, "runs")
 KEPT = 24 * 3600
-INTERRUPTED = "The change was interrupted on the server. Run the playbook again to complete it."
+INTERRUPTED = "The change was interrupted on the server. Run it again to complete it."
 
 
 def start_and_follow(run: str, change: Change | None, seconds: float, wait: bool) -> Outcome:

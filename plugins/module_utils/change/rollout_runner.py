@@ -195,7 +195,7 @@ class RolloutRunner:
         try:
             processes, stale = self.supervisord.processes(), self.supervisord.reread()
         except StokerError:
-            yield f"{name}: Supervisor does not answer. Start it, and run the playbook again."
+            yield f"{name}: Supervisor does not answer. Start it, and try again."
             return
         for program in transaction.journal.programs:
             states = Counter(each["state"] for each in processes if paths.replaced_by(each["group"]) == program)

@@ -64,8 +64,8 @@ def _touched(transaction: Transaction) -> list[tuple[str, str]]:
 def explain_os_error(error: OSError) -> str:
     where = f" at {os.path.dirname(error.filename)}" if error.filename else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return f"The disk is full{where}. Free some space, and run the playbook again."
-    return f"The server reported '{error.strerror}'{where}. Fix that, and run the playbook again."
+        return f"The disk is full{where}. Free some space, and try again."
+    return f"The server reported '{error.strerror}'{where}. Fix that, and try again."
 
 
 def _refuse_clashes(change: Change, config: Config) -> None:

@@ -31,8 +31,9 @@ class Hold(NamedTuple):
 
     @property
     def advice(self) -> str:
-        verb = "start" if self.state == DesiredState.STOPPED else "resume"
-        return f"If that was forgotten, run the control playbook with {verb}."
+        if self.state == DesiredState.STOPPED:
+            return "If that was forgotten, run the control playbook with start."
+        return "If that was forgotten, run `queue-workers resume`, or the control playbook with resume."
 
 
 def holds_of(manifest: Manifest) -> Holds:

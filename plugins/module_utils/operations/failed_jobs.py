@@ -55,14 +55,14 @@ def _ask(name: str, asked: dict[str, Any]) -> Any:
     manifest = files.manifest(name)
     php = manifest and runtime(manifest["app"], os.path.realpath(manifest["app"]["path"]), load().environment)
     if not manifest or not php:
-        raise StokerError(f"{name} cannot be run on this host. The validate playbook tells why.")
+        raise StokerError(f"{name} cannot be run on this host. `queue-workers validate` or that playbook tells why.")
     finding = asked["action"] == "find"
     answer = php.ask(script("failed_jobs"), asked, asked["seconds"] + (0 if finding else GRACE))
     result: dict[str, Any] | None = answer.get("found" if finding else "outcome")
     if result is None:
         raise StokerError(
             f"{name}: the failed jobs cannot be {'read' if finding else 'changed'}: {answer.get('error')}.\n"
-            "The status playbook tells whether the app boots and its stores answer."
+            "`queue-workers status` or that playbook tells whether the app boots and its stores answer."
         )
     return _shown(result, asked["filter"]["job"], masking.secrets(manifest["app"])) if finding else result
 

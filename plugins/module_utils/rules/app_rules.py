@@ -72,7 +72,9 @@ def not_deployed(resolved: ResolvedApp) -> Iterator[Problem]:
         yield Problem(
             f"the app is not deployed: {resolved.app['path']}/artisan does not exist.{php}",
             "It waits for its first deploy, and its own settings are not checked until then.",
-            "After the deploy, run the restart playbook or site.",
+            "Deploy it, and the watchdog starts it."
+            if resolved.app["follow_deploys"]
+            else "After the deploy, run `queue-workers restart` or that playbook.",
         )
 
 
@@ -268,7 +270,7 @@ def restart_cache(resolved: ResolvedApp) -> Iterator[Problem]:
             kind = "a folder inside the release" if in_release else f"the {cache['driver']} driver"
             yield Problem(
                 f"cache store '{cache['name']}' uses {kind}.",
-                "`artisan queue:restart` would exit 0 and reach no worker. The restart playbook does not depend on it.",
+                "`artisan queue:restart` would exit 0 and reach no worker. `queue-workers restart` does not need it.",
                 "Use the database or redis cache, or share storage between releases.",
             )
 

@@ -103,15 +103,16 @@ def process_flapping(running: Running) -> Iterator[Problem]:
         yield Problem(
             f"{share} ending again and again.",
             "It does little or no work, and each crash may cut a job short.",
-            "Read its log with the control playbook.",
+            "Read its log with `queue-workers logs` or the control playbook.",
             running.scope(program),
         )
 
 
 def _cure_of_old_code(running: Running) -> str:
+    restart = "Run `queue-workers restart` or that playbook"
     if running.resolved.app["follow_deploys"]:
-        return f"Run the restart playbook, or wait for the watchdog. `journalctl -u {paths.WATCHDOG}` has what it did."
-    return "Run the restart playbook, and make it the last step of each deploy."
+        return f"{restart}, or wait for the watchdog. `journalctl -u {paths.WATCHDOG}` has what it did."
+    return f"{restart}, and make it the last step of each deploy."
 
 
 @HEALTH.rule("old-release", ERROR)

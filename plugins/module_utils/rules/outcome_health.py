@@ -24,7 +24,8 @@ def class_failing(running: Running) -> Iterator[Problem]:
             yield Problem(
                 f"{job} keeps failing: {sign}. The last attempt {_ending(last)}.",
                 f"That work is not being done. It began in {evidence['began_in']}.",
-                "The jobs playbook shows its attempts. Mend the cause, and retry its jobs with failed_jobs.",
+                "`queue-workers jobs` or that playbook shows its attempts. "
+                "Mend the cause, then use `queue-workers retry` or failed_jobs.",
                 names=(job,),
             )
 

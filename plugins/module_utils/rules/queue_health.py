@@ -65,7 +65,7 @@ def jobs_failing(running: Running) -> Iterator[Problem]:
             yield Problem(
                 f"{failures} of the last {attempts} jobs in {_named(queue)} have failed.",
                 "The workers are busy, and the work is not being done.",
-                "List the failed jobs with the failed_jobs playbook, and read the app's log.",
+                "List them with `queue-workers failed` or the failed_jobs playbook, and read the app's log.",
                 names=_names(queue),
             )
 

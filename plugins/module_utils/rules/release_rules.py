@@ -44,7 +44,7 @@ def job_class_missing(resolved: ResolvedApp) -> Iterator[Problem]:
         yield Problem(
             what,
             "Each of them fails when a worker of this release takes it.",
-            f"{KEEP} Deploy that, and retry any that have failed with the failed_jobs playbook.",
+            f"{KEEP} Deploy that, and retry any that have failed, with `queue-workers retry` or failed_jobs.",
             names=(name,),
         )
 

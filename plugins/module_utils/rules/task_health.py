@@ -68,7 +68,8 @@ def task_failed(running: Running) -> Iterator[Problem]:
             yield Problem(
                 f"the task {task['name']} {how}, at {utc(last['time'])} UTC in {last['release']}.",
                 "That work was not done.",
-                "Mend the cause. This ends with the task's next success, and the jobs playbook shows its runs.",
+                "Mend the cause. This ends with the task's next success. "
+                "`queue-workers jobs` or that playbook shows its runs.",
                 names=task_names(task["name"]),
             )
 

@@ -15,6 +15,7 @@ from .health_rules import HEALTH, Running
 from .register import ERROR, WARNING, Problem
 
 LONGEST_BOOT = 120
+WITH_LOGS = "with `queue-workers logs` or the control playbook"
 HORIZON_START = 10
 FAILED_STARTS = 2
 WATCHDOG_DELAY = 3
@@ -75,7 +76,7 @@ def horizon_idle(running: Running) -> Iterator[Problem]:
             yield Problem(
                 f"Horizon runs, but has no live worker on this host{which}.",
                 "This host takes none of those jobs, while horizon:status says that all is well.",
-                "Read its log with the control playbook, and check the environments in config/horizon.php.",
+                f"Read its log {WITH_LOGS}, and check the environments in config/horizon.php.",
                 running.scope(row["program"]),
             )
 
@@ -167,7 +168,7 @@ def job_killed(running: Running) -> Iterator[Problem]:
         IncidentKind.POLL_KILLED: "Check the queue's store and the network, and give the connection a read timeout.",
         IncidentKind.TERMINATION_KILLED: "Queue that work, in place of dispatchAfterResponse().",
         IncidentKind.MEMORY_KILLED: "Raise max_memory, or make that work smaller.",
-        IncidentKind.DIED: "Read the worker's log with the control playbook, and look for the kernel's OOM killer.",
+        IncidentKind.DIED: f"Read the worker's log {WITH_LOGS}, and look for the kernel's OOM killer.",
     }
     for incident, program in running.incidents(*fixes):
         harm = "A job that it held counts as an attempt: it is retried, or recorded as failed."

@@ -113,5 +113,5 @@ def _listed(names: Iterable[str]) -> str:
 def _message(event: Event, host: str, apps: Iterable[str], lines: list[str]) -> Message:
     text = "\n".join(map(plain, lines)).translate(_HARMLESS)
     if len(text) > LONGEST:
-        text = text[:LONGEST].rpartition("\n")[0] + "\nRun the status playbook for the rest."
+        text = text[:LONGEST].rpartition("\n")[0] + "\n'queue-workers status' has the rest."
     return {"event": event, "host": host, "apps": sorted(set(filter(None, apps))), "text": text, "findings": []}

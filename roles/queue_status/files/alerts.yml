@@ -11,7 +11,7 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.where }} on {{ $labels.instance }}: {{ $labels.id }}"
-          description: The status playbook tells the cause and the fix.
+          description: On the host, `queue-workers status` tells the cause and the fix.
 
       - alert: LaravelQueueClassFailing
         expr: max by (app, job_class) (laravel_queue_class_failing) == 1
@@ -20,7 +20,7 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.app }}: {{ $labels.job_class }} keeps failing"
-          description: The status playbook names the exception and the release.
+          description: On the host, `queue-workers status` names the exception and the release.
 
       - alert: LaravelQueueAttemptsCutShort
         expr: sum by (app, job_class) (increase(laravel_queue_class_attempts_total{outcome=~"timed-out|died"}[15m])) > 2
@@ -28,7 +28,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.app }}: attempts of {{ $labels.job_class }} time out or die"
-          description: The jobs playbook shows them.
+          description: On the host, `queue-workers jobs` shows them.
 
       - alert: LaravelQueueOldRelease
         expr: laravel_queue_finding{id="old-release"} == 1
@@ -37,7 +37,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.where }} on {{ $labels.instance }} runs old code"
-          description: Run the restart playbook, and make it the last step of each deploy.
+          description: Run `queue-workers restart` on the host. Its `status` tells why the deploy was not followed.
 
       - alert: LaravelQueueJobWaiting
         expr: max by (app, connection, queue) (laravel_queue_oldest_job_seconds) > 900
@@ -54,7 +54,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.app }}: {{ $value }} more failed jobs within 15 minutes"
-          description: The failed_jobs playbook lists and retries them.
+          description: On the host, `queue-workers failed` lists them, and `retry` retries them.
 
       - alert: LaravelQueueStoppedOnPurpose
         expr: max by (instance, app, program) (laravel_queue_process_wanted) == 0
@@ -63,7 +63,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.program }} on {{ $labels.instance }} has been off for 12 hours"
-          description: It was stopped, paused or drained with the control playbook, or still waits for its first deploy.
+          description: It was stopped, paused or drained on purpose, or still waits for its first deploy.
 
       - alert: LaravelQueueChecksStale
         expr: time() - laravel_queue_check_timestamp_seconds > 300
@@ -72,4 +72,4 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.app }} on {{ $labels.instance }} is no longer checked"
-          description: Its metrics are old. Run the status playbook, and see `journalctl -u queue-workers-watchdog`.
+          description: Its metrics are old. Run `queue-workers status` there, and see `journalctl -u queue-workers-watchdog`.

@@ -26,7 +26,7 @@ def test_without_supervisor_the_files_go_back_and_the_journal_stays(server):
     before = files.everything()
     server.at_each_step = lambda: vars(server).update(up=False)
     last = server.run(server.change(shop=2))["failures"][-1]
-    assert last["details"] == ["shop: Supervisor does not answer. Start it, and run the playbook again."]
+    assert last["details"] == ["shop: Supervisor does not answer. Start it, and try again."]
     assert server.disk() == (before, ["shop.unfinished"])
 
 

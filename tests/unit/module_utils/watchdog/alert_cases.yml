@@ -19,7 +19,7 @@ tests:
           - exp_labels: {instance: web1, app: shop, id: maintenance-mode, severity: critical, where: shop}
             exp_annotations:
               summary: "shop on web1: maintenance-mode"
-              description: The status playbook tells the cause and the fix.
+              description: On the host, `queue-workers status` tells the cause and the fix.
       - {eval_time: 12m, alertname: LaravelQueueUnhealthy}
       - {eval_time: 29m, alertname: LaravelQueueOldRelease}
       - eval_time: 31m
@@ -28,7 +28,7 @@ tests:
           - exp_labels: {instance: web1, app: shop, id: old-release, severity: warning, where: shop-worker}
             exp_annotations:
               summary: shop-worker on web1 runs old code
-              description: Run the restart playbook, and make it the last step of each deploy.
+              description: Run `queue-workers restart` on the host. Its `status` tells why the deploy was not followed.
 
   - name: A queue that two hosts see alerts once, and old or pruned failures do not
     interval: 1m
@@ -57,7 +57,7 @@ tests:
           - exp_labels: {app: shop, severity: warning}
             exp_annotations:
               summary: "shop: 3 more failed jobs within 15 minutes"
-              description: The failed_jobs playbook lists and retries them.
+              description: On the host, `queue-workers failed` lists them, and `retry` retries them.
       - {eval_time: 30m, alertname: LaravelQueueJobsFailing}
 
   - name: Checks that stop running, and a program that is left off
@@ -75,7 +75,7 @@ tests:
           - exp_labels: {instance: web1, app: shop, severity: critical}
             exp_annotations:
               summary: shop on web1 is no longer checked
-              description: Its metrics are old. Run the status playbook, and see `journalctl -u queue-workers-watchdog`.
+              description: Its metrics are old. Run `queue-workers status` there, and see `journalctl -u queue-workers-watchdog`.
       - {eval_time: 11h, alertname: LaravelQueueStoppedOnPurpose}
       - eval_time: 13h
         alertname: LaravelQueueStoppedOnPurpose
@@ -83,4 +83,4 @@ tests:
           - exp_labels: {instance: web1, app: shop, program: shop-mail, severity: warning}
             exp_annotations:
               summary: shop-mail on web1 has been off for 12 hours
-              description: It was stopped, paused or drained with the control playbook, or still waits for its first deploy.
+              description: It was stopped, paused or drained on purpose, or still waits for its first deploy.
