@@ -194,7 +194,9 @@ def test_spares_are_not_counted_as_workers(resolved, seen):
     assert [finding["what"] for finding in assess(host, shop)["findings"]] == ["its process is STOPPED."]
 
 
-@pytest.mark.parametrize(("seconds", "advice"), [(90, "Run the restart"), (60, "refused, for timeout-retry-after")])
+@pytest.mark.parametrize(
+    ("seconds", "advice"), [(90, "Run `queue-workers restart`"), (60, "refused, for timeout-retry-after")]
+)
 def test_a_restart_is_advised_only_if_it_would_pass(resolved, seen, seconds, advice):
     shop = resolved(**retry_after(seconds))
     findings = assess(seen(shop, release="/srv/shop/releases/1"), shop)["findings"]
