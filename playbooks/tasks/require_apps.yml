@@ -1,6 +1,6 @@
 ---
 - name: Stop if no host has apps
-  ansible.builtin.fail:
+  stoker.laravel._fail:
     msg: >-
       No host has queue_workers_apps. Name an inventory with -i, and set it there or in group_vars, for example:
       queue_workers_apps: [{name: shop, path: /srv/shop/current}]

@@ -72,6 +72,7 @@ def test_no_host_with_apps_is_an_error(untouched):
     result = untouched.play("site.yml")
     assert result.rc == 2
     assert "No host has queue_workers_apps" in result.output
+    assert "Origin:" not in result.output
 
 
 def test_an_empty_inventory_is_an_error():

@@ -10,6 +10,6 @@
   register: queue_jobs_result
 
 - name: Fail if a history could not be searched
-  ansible.builtin.fail:
+  stoker.laravel._fail:
     msg: The report lacks attempts of this host. Its error lines tell why.
   when: queue_jobs_search is not skipped and not queue_jobs_search.whole

@@ -9,6 +9,6 @@
   run_once: true
 
 - name: Fail if a host is not healthy
-  ansible.builtin.fail:
+  stoker.laravel._fail:
     msg: "{{ queue_status_result.summary }}"
   when: queue_status_result is not skipped and not queue_status_result.passes
