@@ -129,7 +129,9 @@ def test_workers_go_on_without_the_watchdog_and_it_comes_back(server):
 def test_a_hung_job_is_ended_and_named_with_a_full_disk(apps, server):
     folder, crashes = "/var/lib/queue-workers/watchdog", f"journalctl -u {WATCHDOG} | grep -c Traceback || true"
     before = server.sh(crashes).stdout
-    server.sh(f"mkdir -p {folder}; mount -t tmpfs -o size=4k full {folder}; head -c 4096 /dev/zero > {folder}/full")
+    # It is filled out of the watchdog's sight, which would otherwise race for its one page.
+    server.sh("mkdir -p /mnt/full; mount -t tmpfs -o size=4k full /mnt/full; head -c 4096 /dev/zero > /mnt/full/full")
+    server.sh(f"mkdir -p {folder}; mount --bind /mnt/full {folder}; umount /mnt/full")
     try:
         assert_a_hung_job_is_ended(apps)
         assert "LedgerJob" in apps.findings("good")["good"]["job-killed"]
