@@ -7,7 +7,7 @@ from benchmarks.promise import Table
 from harness import Server
 
 APPS = [f"app{number}" for number in range(12)]
-MINUTES = 2
+MINUTES = 3
 SCHEDULE = """<?php $schedule->command('ledger:mark tick')->withoutOverlapping();
 foreach (range(1, 9) as $day) { $schedule->command("ledger:mark day-$day")->monthlyOn($day, '01:01'); }"""
 # From just before a minute: the peak of the services' PSS in MB, and their processor's seconds for the whole minute.
@@ -37,21 +37,21 @@ def scheduler() -> Table:
     with Server.start() as server:
         for name in APPS:
             server.deploy(name, files={"routes/schedule.php": SCHEDULE})
-        server.sh("apt-get install -y cron; sed -i '/pam_systemd/d' /etc/pam.d/common-session*; systemctl start cron")
+        server.sh("apt-get install -y cron; sed -i '/pam_systemd/d' /etc/pam.d/common-session*")
         lines = [f"* * * * * {name} cd /srv/{name}/current && php artisan schedule:run >/dev/null\n" for name in APPS]
         server.write("/etc/cron.d/plain", "".join(lines))
-        server.sh("sleep 3")
+        server.sh("systemctl restart cron; sleep 3")
         plain = _measure(server, "cron")
         server.sh("rm /etc/cron.d/plain")
         apps = [{"name": name, "path": f"/srv/{name}/current", "scheduler": True, "workers": []} for name in APPS]
         server.play("site.yml", {"queue_workers_apps": apps}).ok()
-        ours = _measure(server, "queue-workers-scheduler")
+        ours = _measure(server, "queue-workers-scheduler queue-workers-watchdog")
     header = ("Twelve apps", "CPU for each app's minute", "Memory peak", "Last task starts after")
     return [header, ("a cron line each", *plain), ("stoker.laravel", *ours)]
 
 
-def _measure(server: Server, unit: str) -> tuple[str, ...]:
-    runs = [json.loads(server.sh(f"python3 - {unit}", stdin=SAMPLER.encode()).stdout) for _ in range(MINUTES)]
+def _measure(server: Server, units: str) -> tuple[str, ...]:
+    runs = [json.loads(server.sh(f"python3 - {units}", stdin=SAMPLER.encode()).stdout) for _ in range(MINUTES)]
     peak, seconds = map(statistics.median, zip(*runs, strict=True))
     starts = [[entry.time for entry in server.ledger(name) if entry.event == "start"][-MINUTES:] for name in APPS]
     latest = max(time % 60 for own in starts for time in own)

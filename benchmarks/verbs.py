@@ -4,7 +4,6 @@ import json
 import time
 
 from benchmarks.cases import deploy, inventory
-from benchmarks.measure import settle
 from benchmarks.promise import Table
 from harness import Server
 
@@ -27,7 +26,7 @@ def verbs() -> Table:
         uuid = json.loads(server.sh("queue-workers jobs app0 --json").stdout)["attempts"][0]["uuid"]
         rows = [("`queue-workers`", "Time")]
         for line in LINES:
-            settle(server)
+            time.sleep(2)
             timed = server.sh(f"TIMEFORMAT=%R; time queue-workers {line.format(uuid=uuid)} >/dev/null 2>&1")
             rows.append((f"`{line.format(uuid='UUID')}`", f"{float(timed.stderr):.2f} s"))
     return rows
