@@ -18,7 +18,7 @@ def test_the_worker_hears_its_signals_again(php, job, may_have_taken_a_stop):
     assert php(f"""
         pcntl_async_signals(true);
         pcntl_signal(SIGTERM, function () use (&$heard) {{ $heard = true; }});
-        $signals = new Signals();
+        $signals = new SignalState();
         {job}
         $answer = $signals->restore();
         posix_kill(getmypid(), SIGPIPE);
@@ -30,7 +30,7 @@ def test_a_stop_is_held_back_until_the_job_is_over(php):
     assert php("""
         pcntl_async_signals(true);
         pcntl_signal(SIGWINCH, function () use (&$heard) { $heard = true; });
-        $signals = new Signals();
+        $signals = new SignalState();
         posix_kill(getmypid(), SIGWINCH);
         $inJob = $heard;
         $signals->restore();

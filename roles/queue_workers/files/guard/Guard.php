@@ -45,7 +45,7 @@ final class Guard
     /** @var Attempt|null */
     private $attempt;
 
-    /** @var Signals|null */
+    /** @var SignalState|null */
     private $signals;
 
     /** @var int of PHP's memory, when the job began */
@@ -337,7 +337,7 @@ final class Guard
 
     private function beginJob(Job $job, int $timeout): void
     {
-        $this->signals = $this->signals ?? new Signals();
+        $this->signals = $this->signals ?? new SignalState();
         pcntl_sigprocmask(SIG_BLOCK, [SIGWINCH]);
         $attempt = $this->attempt = new Attempt($this->record, $job);
         $this->record->attempt = ['job' => 'a job', 'timeout' => $timeout, 'mark' => Mark::renew()];

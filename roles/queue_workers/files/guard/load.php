@@ -7,7 +7,7 @@
     $trial = getenv('QUEUE_WORKERS_TRIAL');
     try {
         // The classes that extend Laravel's are loaded once that has booted.
-        $classes = 'Facts Horizon Opcache CompiledFiles BootCache Outcome Clock State Record Objects Proxy Signals Mark Transactions Sqlite Locks Middleware Failure Attempt Outage Databases
+        $classes = 'Facts Horizon Opcache CompiledFiles BootCache Outcome Clock State Record Objects Proxy SignalState Mark Transactions Sqlite Locks Middleware Failure Attempt Outage Databases
             Protections BatchCallback Reservation DatabaseReservation RedisReservation EarlierAttempt History Ending Backlog Memory Release RestartSignal
             Limits Watch RedisSocket RedisWatch DatabaseWatch Watches Lead Lookout Pickup Guard';
         foreach (preg_split('/\s+/', $classes) as $name) {

@@ -20,7 +20,10 @@ def test_each_is_known_as_ours():
 
 @pytest.mark.parametrize(
     "module",
-    ["watchdog.main", "watchdog.monitor", "change.shutdown", "host.prepare", "operations.control", "command.listener"],
+    [
+        *("watchdog.main", "watchdog.monitor", "scheduler.main", "change.shutdown", "host.prepare"),
+        *("operations.control", "command.listener"),
+    ],
 )
 def test_the_shipped_code_runs_without_ansible(tmp_path, module):
     for file in runtime.runtime_files():
@@ -44,3 +47,8 @@ def test_what_is_rendered_passes_its_linter(path, linter):
     [text] = [file["text"] for file in runtime.runtime_files() if file["path"] == path]
     done = subprocess.run([*linter.split(), "-"], input=text, text=True, capture_output=True, check=False)
     assert done.returncode == 0, done.stdout
+
+
+def test_no_two_names_differ_only_in_case_as_a_controller_on_macos_would_have_one():
+    names = [file["path"].lower() for file in runtime.runtime_files()]
+    assert len(set(names)) == len(names)

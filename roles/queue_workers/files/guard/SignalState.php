@@ -3,7 +3,7 @@
 namespace Stoker\Guard;
 
 // The worker's signal handlers and mask, which a job may change.
-final class Signals
+final class SignalState
 {
     /** @var array<int, callable|int> */
     private $handlers = [];
