@@ -16,7 +16,9 @@ LAUNCHER = "/usr/local/lib/queue-workers/launch"
 SCRIPT = f"""
 date +%s.%N; echo ---
 cat {STORAGE}/pending.json; echo ---
-ps -eww -o pid=,ppid=,state=,etimes=,args=; echo ---
+for _ in 1 2 3 4 5; do  # a worker that starts PHP again for its boot cache has no command line for a moment
+    table=$(ps -eww -o pid=,ppid=,state=,etimes=,args=); grep -q '\\[php[0-9.]*]$' <<< "$table" || break
+done; echo "$table"; echo ---
 find /proc/[0-9]*/cwd -maxdepth 0 -printf '%h %l\\n' 2> /dev/null; echo ---
 tail -c +$((offset + 1)) {STORAGE}/ledger.jsonl
 """

@@ -24,16 +24,21 @@ CLOSING = 15  # seconds that a machine waits for dead attempts to be closed, as 
 def shut_down(machine_stops: bool) -> None:
     """After a crash of supervisord its workers finish by themselves, and only a machine that stops waits for them."""
     config, tasks_deadline = load(), time.monotonic() + SHUTDOWN_LIMIT
-    with files.locked(SHUTDOWN_LOCK), contextlib.suppress(SupervisordDown):
-        supervisord = Supervisord(config)
-        _stop_all(LiveHost(supervisord, []))
-        supervisord.shutdown()
-    while machine_stops and _jobs_run():
+    with files.locked(SHUTDOWN_LOCK):  # to the end, or the checks would tell of the Supervisor that is down
+        with contextlib.suppress(SupervisordDown):
+            supervisord = Supervisord(config)
+            _stop_all(LiveHost(supervisord, []))
+            supervisord.shutdown()
+        if machine_stops:
+            _wait_for_the_rest(tasks_deadline)
+
+
+def _wait_for_the_rest(tasks_deadline: float) -> None:
+    while _jobs_run():
         time.sleep(0.2)
-    if machine_stops:
-        _let_tasks_finish(tasks_deadline)
+    _let_tasks_finish(tasks_deadline)
     deadline = time.monotonic() + CLOSING
-    while machine_stops and _attempts_are_open() and time.monotonic() < deadline:
+    while _attempts_are_open() and time.monotonic() < deadline:
         time.sleep(0.2)
 
 

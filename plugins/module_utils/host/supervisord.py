@@ -24,7 +24,7 @@ OVERTAKEN = (
     "NOT_EXECUTABLE",
 )
 PATIENCE = 120
-SHUTDOWN_LOCK = "shutdown"  # held while systemd stops Supervisor
+SHUTDOWN_LOCK = "shutdown"  # held while systemd stops Supervisor, or the machine waits to stop
 
 
 class SupervisordDown(StokerError):

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-from ..host import files, rollouts
+from ..host import files, rollouts, tasks
 from ..host.cpu import CpuMeter
 from ..host.procs import uptime
 from ..host.supervisord import SHUTDOWN_LOCK
@@ -71,11 +71,11 @@ class Monitor:
 
     def check(self, manifests: dict[str, Manifest]) -> bool:
         """True while the start or the end of a fault waits to be told."""
-        changing, stopping = rollouts.under_way(), files.is_locked(SHUTDOWN_LOCK)
+        changing, stopping = rollouts.under_way(), _is_stopping()
         glances = {name: recent.glance(manifest) for name, manifest in manifests.items() if recent.is_wanted()}
         seen, self.inherited = observe(_request(list(manifests)))
         cpu = self.meter.read() if glances else {}
-        changing, stopping = changing | rollouts.under_way(), stopping or files.is_locked(SHUTDOWN_LOCK)
+        changing, stopping = changing | rollouts.under_way(), stopping or _is_stopping()
         seen["monitor_silence"] = 0
         signs = {name: _signs(seen, name) for name in seen["apps"]}
         self.boots.renew(signs, [name for name, faults in self.faults.items() if faults])
@@ -119,6 +119,10 @@ class Monitor:
         if last.next_fault == math.inf:
             last.next_fault = pacing.next_fault(health, manifest["app"]["max_wait"], last.time)
         return health
+
+
+def _is_stopping() -> bool:
+    return files.is_locked(SHUTDOWN_LOCK) or tasks.HALTED.exists()
 
 
 def _request(names: list[str], script: str | None = None, limit: int = 0) -> Inspection:
