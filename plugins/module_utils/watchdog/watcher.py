@@ -46,6 +46,7 @@ class AppWatcher:
         self.folder = RecordFolder(self.name)
         self.workers: dict[int, Watched] = {}
         self.leftovers: dict[str, float] = {}  # files that are no live worker's, and since when
+        self.seen_alive: set[str] = set()  # those of them whose process ran at the last look, and may be a worker
         self.is_urgent = False  # a worker is near its limit
         self.notes = Notes(lambda: self.manifest)
         self.has_outcomes = False  # that the historian has yet to read
@@ -123,6 +124,7 @@ class AppWatcher:
         """New ones come first, and the leftovers take turns."""
         unknown = set(names).difference(map(str, self.remains.dead), *(each.files for each in self.workers.values()))
         self.leftovers = {name: since for name, since in self.leftovers.items() if name in unknown}
+        self.seen_alive &= unknown
         for name in [*(unknown - self.leftovers.keys()), *self.leftovers][:MOST_LOOKS]:
             since, pid = self.leftovers.pop(name, None), pid_of(name)
             if not (pid and (self._start_watching(pid, now, first=since is None) or pid in self.remains.dead)):
@@ -140,9 +142,13 @@ class AppWatcher:
 
     def _start_watching(self, pid: int, now: float, first: bool) -> bool:
         proc = read_process(pid)
-        record = self.folder.record(pid) if proc or first else None
+        record = self.folder.record(pid) if proc or first or str(pid) in self.seen_alive else None
+        if proc:
+            self.seen_alive.add(str(pid))
+        else:
+            self.seen_alive.discard(str(pid))
         if record and not proc:
-            self._found_dead(pid, record, now)  # it came and went between two looks
+            self._found_dead(pid, record, now)  # it went before it could be watched
         if not (proc and record and belongs_to(record, proc, now) and proc.pid != proc.group):
             return False
         leader, uid = read_process(proc.group), self.launchers.uid()

@@ -151,3 +151,16 @@ def test_only_a_record_that_is_still_there_gets_its_worker_killed(watcher, monke
         watcher.folder.remove(str(proc.pid))
     watcher.tick()
     assert killed == [proc.pid] * is_there
+
+
+@pytest.mark.parametrize("first_look", ["before its record is written", "as it dies"])
+def test_a_worker_that_dies_before_a_second_look_goes_to_the_closer(watcher, noted, first_look):
+    with subprocess.Popen(["cat"], stdin=PIPE) as worker:
+        Path(watcher.folder.path, str(worker.pid)).touch()
+        if first_look == "as it dies":  # when it cannot be shown to be the app's, as this one never can
+            forge(watcher, worker.pid, mark="42949672961")
+        watcher.tick()
+        forge(watcher, worker.pid, mark="42949672961")
+    watcher.tick()
+    watcher.tick()
+    assert ([each["kind"] for each in noted], watcher.folder.names()) == (["died"], [f"{worker.pid}.died"])
