@@ -121,6 +121,14 @@ class Apps:
         """What some PHP prints in the booted app."""
         return self.server.sh(f"cd /srv/{app}/current; php", user=app, stdin=f"{BOOT} {code}".encode()).stdout
 
+    def describe(self, app):
+        """What its workers do and what its jobs last did, for the message of a test that fails."""
+        script = (
+            f"cat /proc/uptime; cd {RECORDS}/{app}; grep -saH '\"job\":' [0-9]* | cut -c1-200; pgrep -u {app} | xargs;"
+            f" tail -n 8 /srv/{app}/shared/storage/ledger.jsonl; journalctl -qn 5 -u {WATCHDOG}"
+        )
+        return self.server.sh(script, check=False).stdout
+
     def log(self, app):
         return self.server.sh(f"cat /var/log/queue-workers/{app}/*.log", check=False).stdout
 

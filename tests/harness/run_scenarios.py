@@ -1,4 +1,4 @@
-"""Runs `molecule test` for several scenarios at a time, and prints each one's output in one piece."""
+"""Runs `molecule test` for several scenarios at a time, and prints the output of each that fails."""
 
 import argparse
 import os
@@ -73,8 +73,9 @@ def main() -> int:
             for future in as_completed(futures):
                 name = futures[future]
                 results[name] = future.result()
-                if results[name].output:
-                    print(f"\n===== Scenario {name} =====\n{results[name].output}", flush=True)
+                print(f"Scenario {name}: {'FAILED' if results[name].rc else 'passed'}", flush=True)
+                if results[name].rc:
+                    print(results[name].output, flush=True)
         finally:
             pool.shutdown(cancel_futures=True)
 

@@ -37,7 +37,7 @@ def wait_until_empty(apps: Apps, app: str, connection: str = "", timeout: int = 
     """Nothing waits, is delayed or is reserved, so nothing can run again."""
     size = f"app('queue')->connection('{connection}' ?: null)->size()"
     wait = f"for ($until = time() + {timeout}; {size} && time() < $until;) usleep(200000); echo {size};"
-    assert apps.php(app, wait) == "0", f"The queue of {app} still holds jobs."
+    assert apps.php(app, wait) == "0", f"The queue of {app} still holds jobs.\n{apps.describe(app)}"
 
 
 def stories(apps: Apps, app: str, names: Iterable[str] | Mapping[str, object]) -> dict[str, str]:

@@ -124,8 +124,8 @@ def test_a_job_that_runs_while_retry_after_is_lowered_runs_once(apps, server):
     site = apps.start("site", "lowered")
     held = "import sqlite3; print(*sqlite3.connect('database.sqlite', 60).execute('select reserved_at from jobs'))"
     look = partial(server.sh, f'cd /srv/lowered/shared/storage; python3 -c "{held}"', user="lowered")
-    first = server.ledger("lowered")[0].time
-    server.wait_for(lambda: int(look().stdout.strip("(,)\n")) > first + 600, 120)
+    times_out = server.ledger("lowered")[0].time + 600
+    server.wait_for(lambda: int(look().stdout.strip("(,)\n")) + RETRY_AFTER > times_out, 120, "a longer reservation")
     assert apps.finish("lowered", job).events(job) == ["start", "end"]
     site.wait().ok()
     assert job not in apps.failed("lowered")
