@@ -71,6 +71,18 @@ class Host:
         self.write(paths.verdict_file("shop"), f"{self.root}\n{judged}\n{start_in}\n0\n")
         self.write(paths.FOLLOWER_TICK, f"{100 * (uptime() - silence):20.0f}\n")
 
+    def hold_time(self):
+        """Launchers take the time from the file `uptime`, and no sleep of theirs ends before there is a `slept`."""
+        clock = self.write("/uptime", "100.00 0\n")
+        waits = f"echo $1 >> {self.root}/sleeps; until [ -e {self.root}/slept ]; do sleep 0.01; done"
+        (sleep := self.write("/sleep", f"#!/bin/sh\n{waits}\n")).chmod(0o755)
+        launcher = Path(f"{self.root}{paths.LAUNCHER}")
+        launcher.write_text(launcher.read_text().replace("/proc/uptime", str(clock)).replace("/bin/sleep", str(sleep)))
+
+    def sleeps(self):
+        file = self.root / "sleeps"
+        return eventually(lambda: file.exists() and file.read_text().split())
+
     def launch(self, *options, php="php", command="queue:work", group="shop-worker", parent=(), **environment):
         words = [*parent, f"{self.root}{paths.LAUNCHER}", "--app=shop", *options, php, f"{self.root}/artisan", command]
         environment |= {"SUPERVISOR_GROUP_NAME": group, "SUPERVISOR_PROCESS_NAME": f"{group}_00"}
@@ -224,11 +236,14 @@ def test_an_early_planned_exit_is_no_failed_start_and_a_crash_is(host):
 
 
 def test_a_crash_past_startsecs_is_paced(host):
+    host.hold_time()
     launcher = host.launch("--startsecs=0")
     host.workers(1)
-    time.sleep(0.15)
+    host.write("/uptime", "101.00 0\n")
     host.write("/exit", "3")
-    ask(host.reach(launcher, SlotState.BACKING_OFF), Request.STOP)
+    host.reach(launcher, SlotState.BACKING_OFF)
+    assert host.sleeps() == ["3"]
+    ask(launcher, Request.STOP)
     assert launcher.wait(60) == EXIT_ON_REQUEST
 
 
@@ -276,9 +291,13 @@ def test_a_stale_pid_file_does_not_end_the_group_that_has_its_id_now(host):
 
 
 def test_a_daemon_that_stays_is_killed(host):
-    launcher = host.launch("--daemon", "--stop-wait=0", STAYS="1")
+    host.hold_time()
+    launcher = host.launch("--daemon", "--stop-wait=7", STAYS="1")
     host.workers(1)
     ask(launcher, Request.STOP)
+    eventually(lambda: "term" in host.words())
+    assert (host.sleeps(), launcher.poll()) == (["9"], None)
+    host.write("/slept", "")
     assert (launcher.wait(60), host.words()) == (-signal.SIGKILL, ["start", "term"])
 
 
