@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -67,8 +68,10 @@ class App:
 
 
 @pytest.fixture
-def app(tmp_path):
-    return App(tmp_path)
+def app():
+    """A fill takes two nested folders that change for a move, and any other pytest changes those above `tmp_path`."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield App(Path(folder))
 
 
 @pytest.fixture
