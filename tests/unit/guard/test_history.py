@@ -39,7 +39,8 @@ def test_only_the_first_line_of_any_message_is_kept(php):
 def test_a_flood_loses_details_and_no_count_and_failures_last(php, backlogs, kept):
     found = lines(
         php,
-        f"""begun(popped());
+        f"""function hrtime($asNumber) {{ return 0; }}  // or what is folded is written each half second
+        begun(popped());
         ftruncate(fopen(Record::path('attempts'), 'w'), {backlogs * BACKLOG + 1});
         foreach ([1, 2, 3] as $_) {{
             $add(['outcome' => 'failed', 'given_up' => true] + History::cause('E', 'why'));

@@ -164,9 +164,10 @@ $waiting->waits(3);
 $guard = dirname((new \\ReflectionClass(Lookout::class))->getFileName());
 $process = proc_open([PHP_BINARY, "$guard/at_zero.php"], [], $pipes);
 $pid = proc_get_status($process)['pid'];
-// Whether it is still there after some more looks.
-$stays = function (int $looks = 3) use ($process, $pid) {
+// Whether it is still there after some more looks. A signal cuts each of its sleeps short.
+$stays = function (int $looks = 3, int $signal = 0) use ($process, $pid) {
     for ($seen = []; count($seen) < $looks && proc_get_status($process)['running']; usleep(10000)) {
+        posix_kill($pid, $signal);
         $record = Record::read(Record::path("$pid"));
         ($record['state'] ?? '') === 'sleeping' && $seen["$record[since]"] = true;
     }
@@ -192,9 +193,10 @@ def test_a_lookout_ends_when_jobs_may_go_elsewhere(php, change, stays):
 
 def test_a_lookout_is_paused_and_resumed_as_a_worker_is(php):
     found = php(f"""{WATCH} {PICKUP} {LOOKOUT} $stays(1);
-        posix_kill($pid, SIGUSR2);
+        $stays(2, SIGUSR2);  // so a look that had begun is over
         $add([]);
-        $paused = $stays(2);
+        array_map('unlink', glob(Record::path('*.look')));
+        $paused = $stays(3, SIGUSR2);
         posix_kill($pid, SIGCONT);
         return [$paused, $stays(5)];""")
     assert found == [True, False]

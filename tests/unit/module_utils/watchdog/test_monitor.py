@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from harness.waiting import wait_for
 from plugins.module_utils.model import paths
 from plugins.module_utils.watchdog import boots, monitor
 
@@ -39,7 +40,7 @@ def host(resolved, seen, monkeypatch, tmp_path):
         monkeypatch.setattr(paths, name, str(tmp_path))
     monkeypatch.setattr(paths, "HEALTH_SCRIPT", __file__)
     monkeypatch.setattr(monitor, "Notifier", Mock)
-    monkeypatch.setattr(boots, "PATIENCE", 1)
+    monkeypatch.setattr(boots, "PATIENCE", 60)
     shop = resolved(workers=[{"name": "a"}, {"name": "b"}])
     host = Host(shop, seen(shop, state="STOPPED"), monkeypatch)
     yield host
@@ -54,15 +55,17 @@ def test_a_run_mutes_only_the_program_that_it_is_rolling_out(host):
     assert host.faults() == {"shop": ["process-down shop-b"], "blog": []}
 
 
-def test_an_app_that_hangs_is_left_out_and_then_told_of(host):
+def test_an_app_that_hangs_is_left_out_and_then_told_of(host, monkeypatch):
+    monkeypatch.setattr(boots, "PATIENCE", 0.1)
     host.answers["blog"] = None
-    assert host.faults() == {"shop": DOWN}
+    assert wait_for(host.faults) == {"shop": DOWN}
     host.monitor.boots.wanted["blog"] -= 121
     assert host.faults() == {"shop": DOWN, "blog": ["evidence-missing"]}
 
 
-def test_an_answer_does_not_hold_for_another_release(host):
+def test_an_answer_does_not_hold_for_another_release(host, monkeypatch):
     assert "blog" in host.faults()
+    monkeypatch.setattr(boots, "PATIENCE", 0.1)
     host.answers["blog"], host.seen["apps"]["blog"]["release"] = None, "/srv/blog/releases/3"
     assert "blog" not in host.faults()
 
