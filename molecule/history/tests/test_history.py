@@ -17,7 +17,7 @@ SECRET, PRIVATE = "hunter2-in-dotenv", "card-4242-in-the-payload"
 FIRST_TRIES = {
     "released": ("!release", {}),
     "failed": ("!throw", {}),
-    "timed-out": ("!sleep:600", {"timeout": 1}),
+    "timed-out": ("!gate", {"timeout": 80}),
     "died": ("!gate", {}),
 }
 INVOICE = """<?php
@@ -74,9 +74,11 @@ def test_each_outcome_on_each_driver(site, server, tmp_path):
             for outcome, (deeds, more) in FIRST_TRIES.items()
         ]
         scripted.dispatch(site, "shop", jobs, driver)
-    for name in (f"{driver}-died-{SECRET}" for driver in DRIVERS):
-        server.wait_for_jobs("shop", [name], "gate")
-        server.sh(f"kill -9 {site.pids('shop', name)[0]}")
+    # Laravel's alarm strikes early, as a short timeout would hold for the second attempt too.
+    for outcome, signal in (("timed-out", "ALRM"), ("died", "KILL")):
+        for name in (f"{driver}-{outcome}-{SECRET}" for driver in DRIVERS):
+            server.wait_for_jobs("shop", [name], "gate")
+            server.sh(f"kill -{signal} {site.pids('shop', name)[0]}")
     wait_for_attempts(server, 16, "1")
 
     (playbook := tmp_path / "own.yml").write_text(OWN_PLAY)
@@ -99,7 +101,7 @@ def test_each_outcome_on_each_driver(site, server, tmp_path):
         failed = firsts[f"{driver}:default", "failed"]
         assert failed["exception"] == "RuntimeException"
         assert failed["message"] == f"Job {driver}-failed-******** was told to fail."
-        assert firsts[f"{driver}:default", "timed-out"]["timeout"] == 1
+        assert firsts[f"{driver}:default", "timed-out"]["timeout"] == 80
     assert server.sh(f"grep -c -e {SECRET} -e {PRIVATE} {HISTORY.format('shop')}", check=False).stdout == "0\n"
     assert server.sh(f"stat -c '%a %U' {HISTORY.format('shop')}").stdout == "600 root\n"
     assert not {"class-failing", "jobs-failing"} & set(site.findings("shop")["shop"])
