@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from harness.apps import together, worker
+from harness.apps import RECORDS, together, worker
 
 # Each of these workers is in a job at every stop.
 BUSY = [
@@ -81,11 +81,12 @@ def test_requests_to_stop_that_overlap_do_not_reach_the_job(apps, server):
 
 def test_a_worker_that_blocks_for_a_job_takes_none_once_it_is_stopped(apps, server):
     server.wait_for(lambda: "cmd=blpop" in server.sh(f"{server.store.removesuffix('-server')}-cli client list").stdout)
+    [old] = server.sh("pgrep -u shop -f '^[^ ]*php.* queue:work blocking'").stdout.split()
     server.sh("supervisorctl signal WINCH 'shop-blocking:*'")
-    old = server.sh("pgrep -u shop -f '^[^ ]*php.* queue:work blocking'", check=False).stdout.split()
+    server.wait_for(lambda: server.exists(f"{RECORDS}/shop/{old}.stop") or not apps.lives(old), pause=0.05)
     [job] = server.dispatch("shop", connection="blocking")
     assert server.wait_for_jobs("shop", [job]).events(job) == ["start", "end"]
-    assert str(*apps.pids("shop", job)) not in old
+    assert str(*apps.pids("shop", job)) != old
 
 
 def test_a_job_that_changes_its_folder_and_title_raises_no_alarm(apps):

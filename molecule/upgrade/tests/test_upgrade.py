@@ -97,6 +97,7 @@ def test_an_app_that_was_not_in_the_run_works_with_the_new_launcher(server):
     server.sh("systemctl restart --no-block supervisor")
     wait_for(lambda: server.processes()["blog-worker:blog-worker_00"].state == "STOPPING", 60)
     gate.open()
+    server.sh("systemctl start supervisor")  # which waits for that restart
     assert not is_guarded(server, "blog")
     assert gate.events() == ["start", "end"]
     assert server.processes()[STOPPED].state == "STOPPED"

@@ -78,11 +78,15 @@ def test_site_starts_what_was_stopped_by_hand(server, variables):
 
 
 def test_nothing_outlives_a_worker_that_timed_out(server):
+    def launcher():
+        return server.processes()["app-worker:app-worker_00"].pid  # None unless it is RUNNING
+
+    old = wait_for(launcher)
     [job] = server.dispatch("app", child=600)
     [child] = [entry.pid for entry in server.wait_for_jobs("app", [job], "child-start") if entry.event == "child-start"]
     wait_for(lambda: not server.exists(f"/proc/{child}"), 30, "the child's end")
     server.artisan("app", "queue:clear", "--force")
-    wait_for(lambda: server.processes()["app-worker:app-worker_00"].state == "RUNNING", 30)
+    wait_for(lambda: launcher() not in (None, old), 30, "the next launcher")
 
 
 def test_only_the_changed_program_restarts_and_no_secret_is_shown(server, variables):
