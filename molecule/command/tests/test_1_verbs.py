@@ -86,7 +86,9 @@ def test_logs_are_followed_through_a_rotation_and_a_restart(server, owner):
     owner("restart shop-worker")  # Supervisor rotates the log at its next line
     [job] = server.dispatch("shop")
     server.wait_for_jobs("shop", [job])
-    wait_for(lambda: server.exists(f"{LOG}.1"))
+    # It does not append to a log that it has rotated, so a later line of the worker would overwrite the test's.
+    since = f"test -e {LOG}.1 -a -e {LOG} && cat {LOG}.1 {LOG} | sed -n '/last-before/,$p'"
+    wait_for(lambda: server.sh(f"{since} | grep -E 'DONE|Processed'", check=False).stdout, what="the job's last line")
     server.sh(f"echo first-after >> {LOG}")
     following.wait_for("first-after")
     following.kill()

@@ -111,6 +111,8 @@ if not os.fork():
     while not os.path.exists("/tmp/enough"):
         time.sleep(0.2)
 """
+    serving = "pgrep -cf 'command.[l]istener'"
+    wait_for(lambda: int(server.sh(serving, check=False).stdout) <= 1, what="the end of earlier commands")
     assert "already runs 16 commands" in as_a_program(server, "blog", code)[1]
     try:
         assert "shop-worker_00" in owner("status", rc=None).stdout

@@ -29,7 +29,8 @@ def test_the_monitor_runs_and_its_log_is_rotated(server):
     log = "/var/log/queue-workers/shop/shop.scheduler.log"
     server.wait_for(lambda: server.exists(f"{log}.0"), TWO_RUNS)
     server.wait_for(lambda: '50% "odd"' in server.sh(f"cat {log}*", check=False).stdout, TWO_RUNS)
-    assert server.sh(f"stat -c '%U %a' {log} {log}.0").stdout == "shop 640\n" * 2
+    stat = f"stat -c '%U %a' {log} {log}.0"  # which misses one during a rotation
+    assert server.wait_for(lambda: not (found := server.sh(stat, check=False)).rc and found.stdout) == "shop 640\n" * 2
 
 
 def test_a_deleted_log_does_not_stop_commands(server):

@@ -141,8 +141,12 @@ def test_needrestart_restarts_supervisor_and_the_store_under_a_job(likeness):
 def test_the_scheduler_runs_every_command_and_rotates_the_log(likeness):
     wait_for(lambda: likeness.exists(f"{LOG}.0"), 90, "the rotation")
     expected = ["scheduled commands", *QUEUES]
-    wait_for(lambda: all(text in likeness.sh(f"cat {LOG}*").stdout for text in expected), 90, "each command")
-    assert likeness.sh(f"stat -c %U:%a {LOG} {LOG}.0").stdout.split() == ["shop:640"] * 2
+
+    def between_rotations(command):
+        return wait_for(lambda: not (found := likeness.sh(command, check=False)).rc and found).stdout
+
+    wait_for(lambda: all(text in between_rotations(f"cat {LOG}*") for text in expected), 90, "each command")
+    assert between_rotations(f"stat -c %U:%a {LOG} {LOG}.0").split() == ["shop:640"] * 2
 
 
 def test_a_reboot_lets_the_job_finish(likeness):
