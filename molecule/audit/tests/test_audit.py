@@ -261,6 +261,8 @@ def test_a_daemon_is_adopted_with_its_controls_once_it_is_declared(server, tmp_p
     def program(name, command):
         return f"[program:{name}]\ncommand={command}\ndirectory={BLOG}\nuser=blog\nautorestart=true\numask=002\n"
 
+    # A daemon passes once it has lasted 4 s, which a slow boot takes to reach the exit in routes/console.php.
+    server.sh(f"""sed -i 's/^<?php/& getenv("BREAK") and exit(1);/' {BLOG}/artisan""")
     command = "sh -c 'nice -n 5 php -d memory_limit=300M artisan serve:port --port=8123; echo ended'"
     write(server, {"port": program("port", command), "clock": program("clock", "php artisan schedule:work")})
     load(server, 2)
@@ -274,6 +276,7 @@ def test_a_daemon_is_adopted_with_its_controls_once_it_is_declared(server, tmp_p
     assert "blog: the previous config was restored" in failed.output
     server.wait_for(lambda: served() == [start, "end", start], 60, "the old daemon")
     assert "unmanaged-program" not in server.play("site.yml", {"queue_workers_apps": [app]}).ok().output
+    server.wait_for(lambda: served()[4:], 60, "the new daemon")
     assert served() == [start, "end", start, "end", start]
     assert set(running(server)) == {"blog-port:blog-port_00", "clock"}
     assert running(server)["clock"] == clock

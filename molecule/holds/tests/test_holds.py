@@ -140,7 +140,7 @@ def test_a_drain_waits_for_the_job_and_the_task_though_its_playbook_is_killed(se
     assert shop.manifest()["drained"]
     run.kill()
     gate.open()
-    server.sh("(queue-workers drain; echo exit $?) > /var/tmp/drain 2>&1 &")
+    server.sh("touch /var/tmp/drain; (queue-workers drain; echo exit $?) > /var/tmp/drain 2>&1 &")
     server.wait_for(lambda: "waiting: shop: sh task.sh still runs" in server.read("/var/tmp/drain"), PATIENCE)
     server.sh("touch /srv/shop/shared/storage/open")
     server.wait_for(lambda: "exit 0" in server.read("/var/tmp/drain"), PATIENCE)

@@ -19,6 +19,7 @@ $kind = function_exists('stoker_request') ? 'inspection' : $_SERVER['argv'][1];
 file_put_contents(storage_path('boots'), json_encode([$kind, $word, $compiled])."\\n", FILE_APPEND);
 """
 WORKERS = {"queue:work", "horizon:work"}
+SCHEDULED = {"schedule:run", "horizon:snapshot"}  # one may be booting at a deploy
 
 
 class Warm:
@@ -28,7 +29,7 @@ class Warm:
     def boots(self, word):
         """Since the last deploy, each of which has one word alone: the kinds, and those that used the cache."""
         boots = [json.loads(line) for line in self.server.read("/srv/warm/shared/storage/boots").split("\n")[:-1]]
-        assert {said for kind, said, _ in boots if kind != "schedule:run"} <= {word}
+        assert {said for kind, said, _ in boots if kind not in SCHEDULED} <= {word}
         boots = [(kind, compiled) for kind, said, compiled in boots if said == word]
         return {kind for kind, _ in boots}, {kind for kind, compiled in boots if not compiled}
 

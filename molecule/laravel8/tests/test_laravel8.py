@@ -8,7 +8,8 @@ import pytest
 @pytest.mark.parametrize("connection", ["database", "redis"])
 def test_jobs_run_once(server, connection):
     jobs = server.dispatch("shop", 8, connection=connection)
-    assert server.wait_for_jobs("shop", jobs).ids("start")[-8:] == jobs
+    ledger = server.wait_for_jobs("shop", jobs, timeout=8 * 30)  # on Redis, each takes a boot
+    assert ledger.ids("start")[-8:] == jobs
 
 
 def test_a_deploy_in_maintenance_mode_passes_and_workers_come_back(server, variables):
