@@ -8,6 +8,7 @@ final class Clock
 {
     private const READ_EVERY = 1;
     private const TOLERANCE = 0.05;
+    private const MOST_TRIES = 5;
 
     /** @var float */
     private static $offset = 0.0;
@@ -20,8 +21,11 @@ final class Clock
         $now = hrtime(true) / 1e9;
         if ($now >= self::$nextReading) {
             self::$nextReading = $now + self::READ_EVERY;
-            $uptime = (float) @file_get_contents('/proc/uptime');
-            $now = hrtime(true) / 1e9;
+            $tries = 0;
+            do { // A reading is stale if this process has since waited for a core.
+                [$before, $uptime] = [$now, (float) @file_get_contents('/proc/uptime')];
+                $now = hrtime(true) / 1e9;
+            } while ($now - $before > self::TOLERANCE && ++$tries < self::MOST_TRIES);
             if ($uptime && abs($now + self::$offset - $uptime) > self::TOLERANCE) {
                 self::$offset = $uptime - $now;
             }
