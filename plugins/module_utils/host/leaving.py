@@ -38,8 +38,10 @@ def ask(pid: int, kind: str) -> None:
         has_heard = has_heard or (child.in_loop and _tell_worker(child))
         _wait_while(pid, lambda _: True, at_most=PASSED_ON_WITHIN)
         # Horizon passes nothing on while its Redis is away, and a script that wraps PHP may never.
-        for proc in _others(child.group) if read_process(pid) else []:
-            is_wrapped = proc.parent == pid and not child.in_loop and proc.pid not in told
+        latest = read_process(pid)
+        is_silent = bool(latest and not child.in_loop and not latest.runs)  # one that waits for a core may yet act
+        for proc in _others(child.group) if latest else []:
+            is_wrapped = proc.parent == pid and is_silent and proc.pid not in told
             if proc.is_worker and (is_wrapped or proc.catches(signal.SIGWINCH)):
                 _tell_worker(proc)
                 told.add(proc.pid)
