@@ -128,12 +128,13 @@ class Server(Container):
 
     def processes(self) -> dict[str, supervisord.Process]:
         """Supervisor's processes by the name that `supervisorctl status` shows; none if it does not run."""
-        found = supervisord.processes(self)
         # A run returns as soon as its workers have polled, which may be before startsecs.
-        if any(process.state == "STARTING" for process in found.values()):
-            time.sleep(2)
-            return supervisord.processes(self)
-        return found
+        deadline = time.monotonic() + 6
+        while True:
+            found = supervisord.processes(self)
+            if time.monotonic() > deadline or all(process.state != "STARTING" for process in found.values()):
+                return found
+            time.sleep(0.3)
 
     def make_apt_index_stale(self) -> None:
         """Make every install fail until `apt-get update` has run."""
