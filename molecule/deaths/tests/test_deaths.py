@@ -12,20 +12,26 @@ from harness.scripted import dispatch, job, open_gates, stories, wait_until_empt
 ENV = {"DB_QUEUE_RETRY_AFTER": 900, "REDIS_QUEUE_RETRY_AFTER": 900}
 POOLS = [("shop", "database"), ("shop", "redis"), ("api", "redis")]
 HORIZON_WORKERS = 9  # One that dies twice may rest for a minute, so there are enough to outlast the deaths.
+TIMEOUT = 10  # A job may wait for a core, and for the database that another has locked, before its first line.
 RETRIED, FAILED = "start start end", "start failed"
 # Each job's deeds and properties, and what it must have recorded in the end.
 JOBS = {
     "killed": ("seeChild !detach !die:kill", {}, RETRIED),
     "exits": ("seeChild !detach !die:exit", {}, RETRIED),
     "fatal": ("!die:memory", {}, RETRIED),
-    "times-out": ("seeChild !detach !sleep:600", {"timeout": 4}, RETRIED),
-    "blocks": ("seeChild !detach !block:600", {"timeout": 4}, RETRIED),
+    "times-out": ("seeChild !detach !sleep:600", {"timeout": TIMEOUT}, RETRIED),
+    "blocks": ("seeChild !detach !block:600", {"timeout": TIMEOUT}, RETRIED),
     "nested": ("runLocked", {}, RETRIED),
     "last-try": ("die:kill", {"tries": 1}, FAILED),
     "no-exception": ("!die:kill", {"maxExceptions": 1}, RETRIED),
-    "one-exception": ("block:600", {"timeout": 4, "maxExceptions": 1}, FAILED),
-    "counted-once": ("!sleep:600", {"timeout": 4, "maxExceptions": 2}, RETRIED),
-    "fails-in-transaction": ("sleep:3 begin sleep:600", {"timeout": 4, "failOnTimeout": True}, FAILED),
+    "one-exception": ("block:600", {"timeout": TIMEOUT, "maxExceptions": 1}, FAILED),
+    "counted-once": ("!sleep:600", {"timeout": TIMEOUT, "maxExceptions": 2}, RETRIED),
+    "fails-in-transaction": (
+        f"sleep:{TIMEOUT - 2} begin sleep:600",
+        {"timeout": TIMEOUT, "failOnTimeout": True},
+        FAILED,
+    ),
+    "times-out-loading": ("loadDriver:600", {"timeout": TIMEOUT, "failOnTimeout": True}, FAILED),
     "dies-in-failed": ("throw", {"tries": 1, "crashesInFailed": True}, FAILED),
 }
 THROWING_WORKER = """<?php

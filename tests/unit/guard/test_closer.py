@@ -30,6 +30,13 @@ CASES = {
     "failOnTimeout": ("'failOnTimeout' => true", "", "killed", NO_TRIES),
     "maxExceptions": ("'maxExceptions' => 1", "", "killed", NO_TRIES),
     "a timeout that Laravel has counted": ("'maxExceptions' => 1", "$a->timeOut(false);", "killed", RETRIED),
+    "Laravel's handler got no further": ("'failOnTimeout' => true", "$a->timeOut(false);", "died", NO_TRIES),
+    "it threw as it failed the job": (
+        "",
+        "$a->timeOut(false); $a->job->markAsFailed(); $a->leavesFailure();",
+        "died",
+        failed(r"App\Jobs\ScriptedJob has timed out"),
+    ),
     "the code had returned": ("", RETURNED, "died", FINISHED),
     "and another worker has the job": ("", f"{RETURNED} poppedAgain();", "died", FINISHED),
     "and the chain had gone on": ("", f"{RETURNED} $a->noteDone(Attempt::CHAIN);", "died", {}),

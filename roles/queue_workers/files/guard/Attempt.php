@@ -303,6 +303,15 @@ final class Attempt
         return $counts;
     }
 
+    // Whether Laravel's timeout handler has failed the job but not deleted it. If so, the record now tells the closer.
+    public function leavesFailure(): bool
+    {
+        $isLeft = $this->job->hasFailed() && $this->reservation && ! $this->reservation->isCarriedOut();
+        $isLeft && $this->failure->expectBecause("{$this->record->attempt['job']} has timed out.");
+
+        return $isLeft;
+    }
+
     // Laravel has thrown into the job, which may catch that. It gets a moment to end.
     public function surviveTimeout(): void
     {

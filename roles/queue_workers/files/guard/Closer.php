@@ -162,6 +162,9 @@ final class Closer extends Worker
             ? $this->timeoutExceededException($job)
             : $this->maxAttemptsExceededException($job);
         $this->markJobAsFailedIfWillExceedMaxAttempts($connection, $job, (int) $record['tries'], $error);
+        if ($attempt->hasDone(Attempt::TIMEOUT)) { // The handler may not have got this far.
+            $this->markJobAsFailedIfItShouldFailOnTimeout($connection, $job, $error);
+        }
         $wasKilled && $attempt->once(Attempt::TIMEOUT, function () use ($connection, $job, $error, $record): void {
             $this->markJobAsFailedIfWillExceedMaxExceptions($connection, $job, $error);
             $this->markJobAsFailedIfItShouldFailOnTimeout($connection, $job, $error);

@@ -41,14 +41,17 @@ final class Failure
     // The job is about to be deleted, so the record gets a copy.
     public function expect(): void
     {
-        $job = $this->job;
         foreach (debug_backtrace() as $frame) {
-            if ($frame['function'] === 'fail' && ($frame['object'] ?? null) === $job) {
-                $error = (string) ($frame['args'][0] ?? 'The job failed.');
-                $failure = [$job->getConnectionName(), $job->getQueue(), $job->getRawBody(), $error];
-                $this->record->note(['failure' => $failure] + $this->record->notes);
+            if ($frame['function'] === 'fail' && ($frame['object'] ?? null) === $this->job) {
+                $this->expectBecause((string) ($frame['args'][0] ?? 'The job failed.'));
             }
         }
+    }
+
+    public function expectBecause(string $error): void
+    {
+        $failure = [$this->job->getConnectionName(), $this->job->getQueue(), $this->job->getRawBody(), $error];
+        $this->record->note(['failure' => $failure] + $this->record->notes);
     }
 
     public function isExpected(): bool

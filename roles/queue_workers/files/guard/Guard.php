@@ -423,16 +423,34 @@ final class Guard
 
             return true;
         }
-        $counts = $this->attempt->timeOut(! ($this->worker::$killOnTimeout ?? true));
+        $counts = $this->attempt->timeOut(! $this->killsOnTimeout());
         $counts || posix_kill($this->pid, SIGKILL);
 
         return false;
     }
 
-    // That handler has not ended the worker.
-    private function surviveTimeout(): void
+    // That handler has not ended the worker. Unless that is by design it has thrown, as it does if it needs a class that
+    // the job was just loading. Laravel would then neither delete nor release the job, so the closer takes over.
+    private function outliveTimeout(?Throwable $error): void
     {
-        $this->attempt && $this->attempt->surviveTimeout();
+        if (! $this->attempt) {
+            return;
+        }
+        if (! $this->attempt->leavesFailure() && ! $this->killsOnTimeout()) {
+            $this->attempt->surviveTimeout();
+
+            return;
+        }
+        try {
+            $error && report($error);
+        } finally {
+            posix_kill($this->pid, SIGKILL);
+        }
+    }
+
+    private function killsOnTimeout(): bool
+    {
+        return $this->worker::$killOnTimeout ?? true;
     }
 
     // Whether the caller is a worker that the job itself runs, as with Artisan::call('queue:work').

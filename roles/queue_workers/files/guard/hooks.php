@@ -26,8 +26,10 @@ namespace Illuminate\Queue {
             }
             try {
                 $handler(...$given);
+            } catch (\Throwable $error) {
+                throw $error;
             } finally {
-                Guard::tell('surviveTimeout');
+                Guard::tell('outliveTimeout', $error ?? null);
             }
         }, ...$rest);
     }

@@ -139,6 +139,15 @@ class Deeds
         };
     }
 
+    /** A class of the database's driver is slow to load. Until it has, no other code can connect either. */
+    public function loadDriver(string $seconds): void
+    {
+        spl_autoload_register(fn (string $class) => $class === SlowDriver::class && sleep((int) $seconds));
+        DB::extend(DB::getDefaultConnection(), fn () => new SlowDriver());
+        DB::purge();
+        DB::connection();
+    }
+
     public function changeSchema(): void
     {
         DB::statement('create table if not exists made_by_a_job (id int)');
