@@ -1,16 +1,22 @@
 """The fixture's jobs notice a signal, under a plain worker. Otherwise the fault run would prove nothing."""
 
+import signal
+
 from harness import WORK
 
 UNDISTURBED = {"fork": ["start", "child-start", "child-end", "end"]}
 
-TERM_IN_JOBS = """
+# Starts a worker, and sends it a signal as soon as it blocks in a job.
+SIGNAL_IN_JOB = """
 cd /srv/shop/current
-for id in $ids; do php artisan queue:work > /dev/null & done
-for id in $ids; do timeout 30 sh -c "until grep -q $id storage/ledger.jsonl; do sleep 0.05; done"; done
-sleep 0.3
-kill -TERM $(jobs -p)
-wait
+signal_in_job() {
+    php artisan queue:work &> /dev/null &
+    until grep -q "pid.:$!," storage/ledger.jsonl && grep -q '^State:.S' /proc/$!/status; do
+        [ $SECONDS -lt 60 ] || exit 1
+        sleep 0.1
+    done
+    kill -$1 $!
+}
 """
 
 
@@ -23,7 +29,7 @@ def test_jobs_record_what_a_signal_does_to_them(new_server):
     assert [ledger.events(job) for job in calm] == [UNDISTURBED.get(kind, ["start", "end"]) for kind in WORK]
 
     jobs = dict(zip(WORK, server.dispatch("shop", len(WORK), seconds=4, work=WORK), strict=True))
-    server.sh(f"ids='{' '.join(jobs.values())}'{TERM_IN_JOBS}", user="shop")
+    server.sh(SIGNAL_IN_JOB + "(signal_in_job TERM; wait) & " * len(jobs) + "wait", user="shop")
     ledger = server.ledger("shop")
     told = ["interrupted"] * (server.image.laravel >= 13)
     assert {kind: ledger.events(job) for kind, job in jobs.items()} == {
@@ -35,10 +41,9 @@ def test_jobs_record_what_a_signal_does_to_them(new_server):
     }
 
     server.artisan("shop", "queue:clear", "--force")
-    jobs = [server.dispatch("shop", seconds=600, work=work, timeout=1)[0] for work in ("socket", "sleep")]
-    workers = []
-    for job in jobs:
-        server.sh("cd /srv/shop/current; php artisan queue:work &> /dev/null &", user="shop")
-        workers += [entry.pid for entry in server.wait_for_jobs("shop", [job], "start") if entry.id == job]
-    server.wait_for(lambda: not server.exists(f"/proc/{workers[1]}"), what="the timeout of the job that sleeps")
-    assert server.exists(f"/proc/{workers[0]}")  # though its alarm came first
+    server.dispatch("shop", seconds=600, work="socket", timeout=80)  # A short timeout could strike before the read.
+    reader = int(server.sh(SIGNAL_IN_JOB + "signal_in_job ALRM; echo $!", user="shop").stdout)
+    server.dispatch("shop", seconds=600, timeout=1)
+    sleeper = server.sh("cd /srv/shop/current; timeout 50 php artisan queue:work; exit $?", user="shop", check=False)
+    assert sleeper.rc == 128 + signal.SIGKILL  # by Laravel, at the job's timeout
+    assert server.exists(f"/proc/{reader}")  # though its alarm came first
