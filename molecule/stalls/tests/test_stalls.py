@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import wait_for
+from harness.gate import Gate
 from harness.receiver import Receiver
 
 QUICK = {"processes": 1, "sleep": 0.2, "tries": 1}
@@ -16,8 +17,8 @@ APPS = {
     "calm": {
         "workers": [QUICK, {**QUICK, "name": "off", "queue": "off"}, {**QUICK, "name": "db", "connection": "database"}]
     },
-    "flooded": {"workers": [{**QUICK, "queue": "default,last"}]},
-    "failing": {"workers": [QUICK]},
+    "flooded": {"workers": [{**QUICK, "queue": "first,default,last"}]},
+    "failing": {"workers": [QUICK], "max_wait": 900},  # its jobs come in bursts
     "stray": {"workers": [QUICK]},
     "edited": {"workers": [QUICK], "scheduler": True, "follow_deploys": False},
     "down": {"workers": [{**QUICK, "name": f"w{n}", "queue": f"default,q{n}"} for n in range(3)]},
@@ -100,7 +101,9 @@ def test_each_stall_is_red_and_is_told_once_also_if_the_receiver_is_down_at_firs
     receiver.refuse(False)
     wait_for(lambda: all(receiver.texts(f"s3cret-{name}") for name in APPS if FAULTS[name]), 120, "the alerts")
 
+    gate = Gate(server, "flooded", queue="first")  # or status might find the worker between two jobs
     result, apps = status()
+    gate.open()
     assert (result.rc, errors(apps)) == (2, FAULTS)
     assert re.search(r"flooded +redis:last +1 +\d", result.output)
     assert re.search(r"stray +redis:elsewhere +1 +\d.*NOT POLLED HERE", result.output)
@@ -171,9 +174,12 @@ def test_a_test_message_goes_through_the_proxy_or_fails_the_run(server, receiver
 
 
 def test_measured_jobs_outlast_a_reboot_and_refuse_only_a_new_timeout(server, receiver, status):
-    server.play("site.yml", variables_of("stray", workers=[{**QUICK, "timeout": 10}])).ok()
     server.wait_for_jobs("stray", server.dispatch("stray", seconds=8.2) + server.dispatch("stray", 3))
-    wait_for(lambda: '"runs":4' in server.sh("cat /run/queue-workers/stray.measured", check=False).stdout)
+    measured = "/run/queue-workers/stray.measured"
+    wait_for(lambda: '"runs":4' in server.sh(f"cat {measured}", check=False).stdout)
+    longest = float(re.search(r'"longest_seconds":([\d.]+)', server.read(measured))[1])
+    tight = variables_of("stray", workers=[{**QUICK, "timeout": int(longest) + 1}])
+    server.play("site.yml", tight).ok()
     server.reboot()
     result, apps = status()
     [figures] = apps["stray"]["slowest_jobs"]
@@ -182,11 +188,11 @@ def test_measured_jobs_outlast_a_reboot_and_refuse_only_a_new_timeout(server, re
     assert "[job-near-timeout]" in result.output
 
     strict = {"queue_workers_strict": True}
-    assert not server.play("site.yml", variables_of("stray", workers=[{**QUICK, "timeout": 10}]) | strict).ok().changed
+    assert not server.play("site.yml", tight | strict).ok().changed
     server.play("stoker.laravel.restart", variables_of("stray") | strict).ok()
     shorter = [{**QUICK, "timeout": 3}]
     refused = server.play("site.yml", variables_of("stray", workers=shorter))
     assert refused.rc == 2
-    assert re.search(r"LedgerJob has recently taken [89]\.", refused.output)
+    assert f"LedgerJob has recently taken {longest:.1f} s" in refused.output
     accepted = variables_of("stray", workers=shorter, ignore=["job-measured:App\\Jobs\\LedgerJob"])
     server.play("stoker.laravel.validate", accepted).ok()
