@@ -8,7 +8,6 @@ deploy:
       routes/schedule.php: |
         <?php
         Illuminate\Support\Facades\Artisan::command('serve:port {--crash}', function () {
-            if ($this->option('crash')) exit(3);
             $server = stream_socket_server('tcp://127.0.0.1:8123') ?: exit(4);
             App\Support\Ledger::append('start', 'daemon');
             pcntl_async_signals(true);
@@ -48,6 +47,9 @@ deploy:
                 parent::handle();
             }
         }
+# A daemon passes once it has lasted 4 s, so the bad one crashes before a boot that may take longer.
+shell: |
+  sed -i '2a if (in_array("--crash", $argv)) exit(3);' /srv/tools/current/artisan
 variables:
   queue_workers_apps:
     - name: shop

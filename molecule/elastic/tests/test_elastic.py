@@ -29,7 +29,8 @@ def test_a_trickle_wakes_no_spare_and_neither_does_a_failing_store(server):
 
 
 def test_a_burst_wakes_every_spare_and_they_leave_when_idle_but_never_in_a_job(server, variables):
-    gates = [Gate(server, "shop"), Gate(server, "shop")]  # the second needs a spare, though no job waited at first
+    # The second needs a spare, though no job waited at first.
+    gates = [Gate(server, "shop", timeout=600), Gate(server, "shop", timeout=600)]
     jobs = server.dispatch("shop", 12, seconds=0.5) + server.dispatch("shop", 12, seconds=0.5, connection="database")
     ledger = server.wait_for_jobs("shop", jobs)
     assert (len(workers(server)), len(workers(server, "database"))) == (4, 3)
@@ -49,6 +50,7 @@ def test_a_change_of_the_numbers_restarts_no_worker_that_stays(server, variables
     server.play("site.yml", numbers(variables, 1, 2)).ok()
     assert (first in workers(server), len(workers(server)) <= 2) == (True, True)
     server.wait_for_jobs("shop", server.dispatch("shop", 8, seconds=0.5))
+    wait_for(lambda: len(workers(server)) > 1, 60, "the worker of the spare that was woken")
     assert len(workers(server)) == 2
     server.play("site.yml", numbers(variables, 1, 4)).ok()
     assert first in workers(server)

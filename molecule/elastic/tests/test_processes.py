@@ -55,6 +55,7 @@ def test_memory_that_php_does_not_count(server, tools):
 def test_a_daemon_ends_before_its_successor_starts_and_a_bad_one_is_rolled_back(server, tools):
     before = len(server.ledger("tools").events("daemon"))
     server.play("stoker.laravel.restart", tools).ok()
+    wait_for(lambda: server.ledger("tools").events("daemon")[before + 1 :], 60, "the end of the daemon's boot")
     assert server.ledger("tools").events("daemon")[before:] == ["end", "start"]
     tools["queue_workers_apps"][0]["daemons"][0]["command"] = "serve:port --crash"
     result = server.play("site.yml", tools)
@@ -96,7 +97,6 @@ def test_a_daemon_that_forks_is_within_its_memory_and_if_deaf_does_not_outlive_a
     deaf = {"name": "deaf", "command": "serve:deaf", "stopwaitsecs": 1, "max_memory": 120}
     tools["queue_workers_apps"][0]["daemons"].append(deaf)
     server.play("site.yml", tools).ok()
-    before = pids()
-    assert len(before) == 7
+    before = wait_for(lambda: len(now := pids()) == 7 and now, 60, "the daemon's forks")
     server.sh("kill -KILL $(supervisorctl pid)")
     wait_for(lambda: len(now := pids()) == 7 and now.isdisjoint(before), 60)
