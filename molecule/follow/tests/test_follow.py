@@ -39,8 +39,11 @@ class Site:
     def starts(self, app):
         return [json.loads(line) for line in self.server.read(f"/srv/{app}/shared/storage/starts").split("\n")[:-1]]
 
-    def started_in(self, release):
-        return sorted(name for name, folder, *_ in self.starts(release.split("/")[2]) if folder == release)
+    def started_in(self, release, at_least=0):
+        """A rollout may end while a daemon still boots, or while a worker that it has asked to leave is still there."""
+        app = release.split("/")[2]
+        self.wait(lambda: sum(folder == release for _, folder, *_ in self.starts(app)) >= at_least)
+        return sorted(name for name, folder, *_ in self.starts(app) if folder == release)
 
     def verdict(self, app):
         return json.loads(self.server.read(f"/run/queue-workers/{app}.verdict"))
@@ -103,7 +106,7 @@ def test_a_moved_link_is_followed_between_jobs_and_only_a_second_restart_restart
     busy = apps.running("shop", timeout=80 * 60)
     release = site.followed(site.deploy("shop"))
     assert site.job("shop").release == release
-    assert len(site.started_in(release)) == len(SLOTS) - 1
+    assert len(site.started_in(release, len(SLOTS) - 1)) == len(SLOTS) - 1
 
     hook = apps.start("restart", "shop")
     site.wait(lambda: site.verdict("shop")["unfinished"])
@@ -111,7 +114,7 @@ def test_a_moved_link_is_followed_between_jobs_and_only_a_second_restart_restart
     assert "shop-redis, shop-idle had already followed this deploy" in hook.wait().ok().output
     assert site.started_in(release) == SLOTS
     site.command("restart shop")
-    assert site.started_in(release) == sorted(SLOTS * 2)
+    assert site.started_in(release, 2 * len(SLOTS)) == sorted(SLOTS * 2)
 
 
 def test_a_hook_that_comes_first_leaves_nothing_to_follow(site, server):
@@ -119,7 +122,7 @@ def test_a_hook_that_comes_first_leaves_nothing_to_follow(site, server):
     release = site.deploy("shop")
     site.command("restart shop")
     server.sh(f"systemctl start {WATCHDOG}")
-    assert site.started_in(release) == SLOTS
+    assert site.started_in(release, len(SLOTS)) == SLOTS
     site.followed(site.deploy("shop"))
     assert site.started_in(release) == SLOTS
 
@@ -150,7 +153,7 @@ def test_queue_restart_restarts_nothing_twice(site, server):
     server.artisan("shop", "queue:restart")
     site.followed(early)
     assert site.job("shop", connection="redis").release == early
-    assert site.started_in(early) == SLOTS
+    assert site.started_in(early, len(SLOTS)) == SLOTS
 
     server.sh("sleep 1")
     site.followed(site.deploy("shop"))
@@ -224,7 +227,7 @@ def test_no_job_starts_in_a_deleted_release_with_the_watchdog_dead_and_it_catche
     assert [site.once(app, job).release for app, job in jobs] == [new[app] for app, _ in routes]
     assert "shop-idle_00" not in site.started_in(new["shop"])
     server.sh(f"systemctl start {WATCHDOG}")
-    assert site.started_in(site.followed(new["shop"])) == SLOTS
+    assert site.started_in(site.followed(new["shop"]), len(SLOTS)) == SLOTS
 
 
 def test_a_worker_that_started_in_a_bad_release_with_the_watchdog_dead_is_sent_back(site, server):
