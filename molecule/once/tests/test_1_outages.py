@@ -14,6 +14,7 @@ RETRY_AFTER = 30
 ENV = {"DB_QUEUE_RETRY_AFTER": RETRY_AFTER, "REDIS_QUEUE_RETRY_AFTER": RETRY_AFTER}
 # How many calls to the store follow a job that returns, one that is released, and one that fails.
 CALLS = {"redis": (5, 1, 2), "database": (12, 3, 3)}
+IN_ATTEMPT = {"job", "finishing", "waiting"}
 REDIS_EVENTS = """<?php Illuminate\\Support\\Facades\\Queue::before(fn () => array_map(
     fn ($each) => $each->setEventDispatcher(app('events')), app('redis')->connections() ?? []));"""
 
@@ -36,13 +37,17 @@ def states(server, app):
     return set(server.sh(f"""cut -s -d '"' -f 4 {RECORDS}/{app}/[0-9]*""", check=False).stdout.split())
 
 
+def wait_until_settled(apps, app):
+    """A job that fails leaves its queue before its failure is told and recorded."""
+    wait_until_empty(apps, app)
+    apps.server.wait_for(lambda: not states(apps.server, app) & IN_ATTEMPT, 60, "the end of every attempt")
+
+
 def stop_store_at_gates(apps, app, unit, names):
     apps.server.wait_for_jobs(app, names, "gate")
     apps.server.sh(f"systemctl reset-failed; systemctl stop {unit}")
     open_gates(apps, app, names)
-    apps.server.wait_for(
-        lambda: states(apps.server, app) & {"job", "finishing", "waiting"} == {"waiting"}, 30, "workers that wait"
-    )
+    apps.server.wait_for(lambda: states(apps.server, app) & IN_ATTEMPT == {"waiting"}, 30, "workers that wait")
 
 
 @pytest.mark.parametrize("worker_then", ["waits", "dies"])
@@ -74,7 +79,7 @@ def test_each_step_happens_once_wherever_the_outage_begins(apps, server, site, w
     else:
         server.sh(f"""cd {RECORDS}/{app}; kill -KILL $(grep -l '"state":"waiting"' [0-9]*)""")
     server.sh(f"systemctl start {unit}")
-    wait_until_empty(apps, app)
+    wait_until_settled(apps, app)
     assert stories(apps, app, expected) == expected
     assert set(scripted.failed(apps, app)) == set(failing)
     assert apps.php(app, "echo DB::table('job_batches')->where('pending_jobs', '!=', 0)->count();") == "0"
@@ -129,7 +134,7 @@ def test_a_database_that_refuses_writes_is_waited_for(apps, server, site):
     server.wait_for_jobs(app, ["refused", "refused-locked"], "gate")
     server.sh("mariadb -e 'set global read_only = 1'")
     open_gates(apps, app, ["refused", "refused-locked"])
-    server.wait_for(lambda: states(server, app) & {"job", "finishing", "waiting"} == {"waiting"})
+    server.wait_for(lambda: states(server, app) & IN_ATTEMPT == {"waiting"})
     server.sh("mariadb -e 'set global read_only = 0'")
     wait_until_empty(apps, app)
     names = ["refused", "refused-next", "refused-locked"]
