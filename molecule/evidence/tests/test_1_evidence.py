@@ -66,6 +66,12 @@ def test_a_worker_that_never_polls_is_rolled_back(server, change, app, why):
 def test_status_sees_a_worker_that_keeps_leaving_and_a_supervisor_that_cannot_start(apps, server):
     server.sh("sed -i \"s/getenv('NEW')/true/\" /srv/twin/current/config/horizon.php")
     server.sh("supervisorctl restart 'twin-horizon:*'")
-    found = server.wait_for(lambda: (seen := apps.findings("leaving", "twin"))["twin"].get("horizon-idle") and seen, 90)
+    found = {"leaving": {}, "twin": {}}
+
+    def has_seen_both():  # One slow boot hides the flapping until five short lives have followed.
+        for app, findings in apps.findings(*found).items():
+            found[app] |= findings
+        return "horizon-idle" in found["twin"] and "process-flapping" in found["leaving"]
+
+    server.wait_for(has_seen_both, 120)
     assert "for the supervisor second." in found["twin"]["horizon-idle"]
-    assert "process-flapping" in found["leaving"]
