@@ -138,8 +138,9 @@ def test_a_config_that_does_not_come_up_is_undone_while_a_job_runs(server, varia
     before, gate = server.sh(files).stdout, Gate(server, "shop")
     variables["queue_workers_apps"][0]["workers"][0].update(tries=99, environment={"TOKEN": "s3cret"})
     run = server.start_play("site.yml", variables)
-    wait_for(lambda: server.sh(files).stdout != before, 60, "the new config")
-    wait_for(lambda: server.sh(files).stdout == before, 90, "the old config's return")
+    # A handover's file may be gone by the time that it is read.
+    wait_for(lambda: server.sh(files, check=False).stdout != before, 60, "the new config")
+    wait_for(lambda: server.sh(files, check=False).stdout == before, 90, "the old config's return")
     server.wait_for_jobs("shop", server.dispatch("shop"))
     gate.open()
     result = run.wait()
@@ -155,7 +156,8 @@ def test_a_deploy_can_leave_a_long_job_behind(server, variables):
     release = server.deploy("shop")
     output = server.play("stoker.laravel.restart", {**variables, "queue_restart_wait": False}).ok().output
     assert "is finishing its job" in output
-    assert [process == before[name] for name, process in server.processes().items()].count(True) == 1
+    # The run also leaves an idle worker behind, if that is slow to go.
+    wait_for(lambda: sum(now == before[name] for name, now in server.processes().items()) == 1, 60, "one old worker")
     assert server.wait_for_jobs("shop", server.dispatch("shop"))[-1].release in release
     gate.open()
     wait_for(
