@@ -104,7 +104,9 @@ def test_the_schedule_moves_from_cron(site, old):
     wait_for(lambda: "end" in old.server.ledger("shop").events("held"), MINUTES)
     assert "cron still runs" in old.findings()["shop"]["scheduler-unwatched"]
     old.play("site").ok()
-    old.server.sh("rm /srv/shop/shared/storage/open")  # the mutex of a run that cron had started would not be freed
+    # The mutex of a run that cron had started would not be freed, and its last tick may still be booting.
+    wait_for(lambda: old.server.sh("pgrep -u shop -f 'schedule:run|gate.php'", check=False).rc, MINUTES)
+    old.server.sh("rm /srv/shop/shared/storage/open")
     assert not old.server.exists("/etc/cron.d/queue-workers-shop")
 
 
@@ -168,7 +170,9 @@ def test_no_minute_was_skipped_or_run_twice(site, old):
         assert minutes == list(range(minutes[0], minutes[-1] + 1))
         assert minutes[2:]
         assert not starts(apps, "never")
-    assert max(Counter(entry.time // 60 for entry in starts(site, "beat")).values()) <= 12
+    beats = starts(site, "beat")
+    minute_of_tick = {entry.pid: entry.time // 60 for entry in reversed(beats)}  # its last beat may land in the next
+    assert max(Counter(minute_of_tick[entry.pid] for entry in beats).values()) <= 12
 
 
 def test_a_reboot_waits_for_a_task_and_minutes_go_on_meanwhile(site, old):
