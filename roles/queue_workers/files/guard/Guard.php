@@ -429,8 +429,8 @@ final class Guard
         return false;
     }
 
-    // That handler has not ended the worker. Unless that is by design it has thrown, as it does if it needs a class that
-    // the job was just loading. Laravel would then neither delete nor release the job, so the closer takes over.
+    // That handler has not ended the worker. Unless that is by design it has thrown, as it does if it needs a class
+    // that the job was just loading. Laravel would then neither delete nor release the job, so the closer takes over.
     private function outliveTimeout(?Throwable $error): void
     {
         if (! $this->attempt) {
