@@ -100,7 +100,9 @@ class Apps:
 
         def asked():
             pending = self.server.sh(f"awk '/^ShdPnd/ {{print $2}}' /proc/{pid}/status", check=False).stdout
-            return int(pending or "0", 16) >> (signal.SIGWINCH - 1) & 1 or len(self.server.ledger(app).events(job)) > 1
+            noticed = set(self.server.ledger(app).events(job)) - {"start", "gate", "end"}
+            is_pending = int(pending or "0", 16) >> (signal.SIGWINCH - 1) & 1
+            return is_pending or noticed or self.server.exists(f"{RECORDS}/{app}/{pid}.stop")
 
         wait_for(asked, 120, "a request to stop")
 
