@@ -75,8 +75,11 @@ class Scaler:
                 del self.woken[slot]
             elif now - since > WAKE_AGAIN:
                 launcher = self.launchers.of(spec, slot)
-                if launcher and self.launchers.folder.slot_state(launcher.pid) != SlotState.STANDING_BY:
+                if launcher and (launcher.runs or self._has_woken(launcher.pid)):  # it may be waiting for a core
                     continue
                 del self.woken[slot]  # its worker has come and gone
                 if launcher and self.scaling.counted < since:
                     self.scaling.crashed(now)
+
+    def _has_woken(self, launcher: int) -> bool:
+        return self.launchers.folder.slot_state(launcher) != SlotState.STANDING_BY

@@ -19,10 +19,11 @@ class StandIns(Launchers):
 
     def __init__(self):
         self.states, self.asked = dict.fromkeys(range(1, 5), "standing_by"), []
+        self.runnable = set()
         self.folder = SimpleNamespace(slot_state=self.states.get)
 
     def of(self, spec, slot):
-        return SimpleNamespace(pid=slot)
+        return SimpleNamespace(pid=slot, runs=slot in self.runnable)
 
     def ask(self, pid, request):
         self.asked.append((pid, request))
@@ -89,3 +90,11 @@ def test_a_spare_that_crashes_as_it_boots_holds_growth_back(free_memory, state, 
     scaler.launchers.states[1] = state
     scaler.scale(SPEC, [busy(0)], NOW + 5)
     assert (bool(scaler.woken), scaler.scaling.cautious_until > NOW) == (waits, is_cautious)
+
+
+def test_a_launcher_that_waits_for_a_core_has_not_crashed(free_memory):
+    free_memory(900)
+    scaler = after_a_burst(1)
+    scaler.launchers.states[1], scaler.launchers.runnable = "standing_by", {1}
+    scaler.scale(SPEC, [busy(0)], NOW + 5)
+    assert (list(scaler.woken), scaler.scaling.cautious_until > NOW) == ([1], False)
