@@ -9,7 +9,7 @@ from types import UnionType
 from typing import Any, TypedDict, cast, get_type_hints
 
 from .enums import TextEnum
-from .lifecycle import IncidentKind, WorkerState
+from .lifecycle import IN_ATTEMPT, IncidentKind, WorkerState
 from .text import plain
 
 RECORD_BYTES = 2048
@@ -91,6 +91,10 @@ NEW_RECORD = {
 def has_returned(record: Record) -> bool:
     """Whether the job's code has, so that it must not run again."""
     return "code" in record["done"].split()
+
+
+def holds_attempt(record: Record) -> bool:
+    return record["state"] in IN_ATTEMPT and bool(record["job"])
 
 
 def is_unclosed(file_name: str) -> bool:

@@ -11,7 +11,17 @@ from dataclasses import dataclass
 from ..host.procs import Proc, marked_processes, uptime
 from ..host.records import MOST_ENTRIES, RecordFolder
 from ..model import paths
-from ..model.record import BACKGROUND_LIMIT, Death, Record, has_returned, is_unclosed, seconds_left, worker_of_mark
+from ..model.lifecycle import WorkerState
+from ..model.record import (
+    BACKGROUND_LIMIT,
+    Death,
+    Record,
+    has_returned,
+    holds_attempt,
+    is_unclosed,
+    seconds_left,
+    worker_of_mark,
+)
 from .processes import signal_all
 
 TERM_FOR = 1.0  # seconds in which a child may tidy up
@@ -66,6 +76,9 @@ class Remains:
         marked = marked_processes()
         for pid, attempt in list(self.dead.items())[:MOST_AT_ONCE]:
             self.dead[pid] = self.dead.pop(pid)  # they take turns
+            if attempt.worker and not attempt.worker.lives() and not self._read_again(pid, attempt):
+                del self.dead[pid]
+                continue
             record = attempt.record
             # A child that runs as root cannot be ended, but it is waited for. Other users could copy the mark.
             started = [] if has_returned(record) else marked.get(record["mark"], [])  # or else they may go on
@@ -75,9 +88,19 @@ class Remains:
                 attempt.told = True
             # With no mark nobody knows of its children, so it gets the time that it would have had.
             unknown = not (record["mark"] or has_returned(record)) and 0 < seconds_left(record, now) < BACKGROUND_LIMIT
-            if not (children or unknown or (attempt.worker and attempt.worker.lives())):
+            if not (children or unknown or attempt.worker):
                 self.folder.rename(str(pid), f"{pid}.{attempt.death}")
                 del self.dead[pid]
+
+    def _read_again(self, pid: int, attempt: DeadAttempt) -> bool:
+        """Whether a worker that is now gone has left an attempt. It may have moved on between a look and its kill."""
+        seen, last = attempt.record, self.folder.record(pid) or attempt.record
+        if attempt.death == Death.KILLED and not holds_attempt(last):
+            self.folder.remove(str(pid))
+        if not (last["state"] == seen["state"] == WorkerState.IN_JOB and last["since"] == seen["since"]):
+            attempt.death = Death.DIED
+        attempt.record, attempt.worker, attempt.told = last, None, attempt.told and last["mark"] == seen["mark"]
+        return holds_attempt(last)
 
     def _start_closer(self, unclosed: set[str], now: float) -> None:
         self.closers = [closer for closer in self.closers if closer.poll() is None]

@@ -17,11 +17,11 @@ from ..host.procs import Proc, descendants, process_groups, read_process, uptime
 from ..host.records import RecordFolder, belongs_to, pid_of
 from ..model import format2, paths
 from ..model.attempt import SPOOL, SPOOL_TO_READ
-from ..model.lifecycle import AT_WORK, IN_ATTEMPT, WORKER_TRANSITIONS, IncidentKind, WorkerState
+from ..model.lifecycle import AT_WORK, WORKER_TRANSITIONS, IncidentKind, WorkerState
 from ..model.manifest import Manifest
 from ..model.pickup import SHARED_FILES
 from ..model.program import DesiredState, ProgramSpec, is_elastic
-from ..model.record import GRACE, Death, Record, is_unclosed, overdue, seconds_left
+from ..model.record import GRACE, Death, Record, holds_attempt, is_unclosed, overdue, seconds_left
 from ..model.tasks import RunKind
 from . import memory_limit
 from .events import EVENTS, EVENTS_TO_READ, read_events
@@ -183,10 +183,7 @@ class AppWatcher:
         record, pid = worker.record, worker.proc.pid
         try:
             self._note(WORKER_TRANSITIONS[record["state"]].overdue, record)
-            if record["state"] in IN_ATTEMPT:
-                self._ended(pid, record, now, worker.proc, killed=True)
-            else:
-                self.folder.remove(str(pid))
+            self._ended(pid, record, now, worker.proc, killed=True)
             self.notes.save()  # before the kill, which a run may be waiting for
         finally:
             signal_all([worker.proc, *descendants(pid, process_groups())], worker.uid, signal.SIGKILL)
@@ -210,10 +207,10 @@ class AppWatcher:
                 scaler.scaling.crashed(now)
         if proc:
             self.remains.left(proc, now)
-        if record["state"] not in IN_ATTEMPT or not record["job"]:
+        if holds_attempt(record) or (proc and proc.lives()):  # One that is yet to be killed may still take a job.
+            self.remains.died(pid, DeadAttempt(record, Death.KILLED if killed else Death.DIED, proc, now))
+        else:
             self.leftovers[str(pid)] = now
-            return
-        self.remains.died(pid, DeadAttempt(record, Death.KILLED if killed and in_job else Death.DIED, proc, now))
 
 
 def _is_in_use(name: str) -> bool:

@@ -12,6 +12,7 @@ import pytest
 from plugins.module_utils.host import incidents, records
 from plugins.module_utils.host.procs import read_process
 from plugins.module_utils.model import paths
+from plugins.module_utils.watchdog import memory_limit
 from plugins.module_utils.watchdog.processes import Watched
 from plugins.module_utils.watchdog.remains import Remains
 from plugins.module_utils.watchdog.watcher import MOST_LOOKS, AppWatcher
@@ -164,3 +165,35 @@ def test_a_worker_that_dies_before_a_second_look_goes_to_the_closer(watcher, not
     watcher.tick()
     watcher.tick()
     assert ([each["kind"] for each in noted], watcher.folder.names()) == (["died"], [f"{worker.pid}.died"])
+
+
+@pytest.mark.parametrize(
+    ("looked_at", "killed_in", "left"),
+    [
+        ({"state": "polling", "job": "", "limit": 0}, {"limit": 0}, [".died"]),  # for its memory
+        ({"state": "polling", "job": ""}, {"limit": 0}, [".died"]),
+        ({}, {"since": 5, "limit": 0}, [".died"]),
+        ({}, {"state": "finishing", "done": "code"}, [".died"]),
+        ({}, {"state": "polling", "job": ""}, []),
+        ({}, {}, [".killed"]),
+    ],
+)
+@pytest.mark.usefixtures("noted")
+def test_the_record_as_it_is_after_a_kill_decides(watcher, monkeypatch, looked_at, killed_in, left):
+    def move_on_and_die(*_):
+        forge(watcher, worker.pid, clock="uptime", mark="42949672961", **killed_in)
+        worker.kill()
+        worker.wait()
+
+    monkeypatch.setattr("plugins.module_utils.watchdog.watcher.signal_all", move_on_and_die)
+    watcher.tick()
+    watcher.thawed = 0
+    with subprocess.Popen(["cat"], stdin=PIPE) as worker:
+        forge(watcher, worker.pid, clock="uptime", mark="42949672961", **looked_at)
+        watched = watcher.workers[worker.pid] = Watched(
+            read_process(worker.pid), 1, watcher.folder.record(worker.pid), 1
+        )
+        monkeypatch.setattr(memory_limit, "too_large", lambda found: [(watched, []) for _ in found])
+        watcher.tick()
+        watcher.tick()
+    assert watcher.folder.names() == [f"{worker.pid}{suffix}" for suffix in left]
