@@ -26,7 +26,7 @@ LONGEST_FIRST = [
 
 def run(name: str, capture: bool) -> PlayResult:
     """Test one scenario, in a state folder of its own so that two runs of it do not meet."""
-    print(f"Scenario {name}: started", flush=True)
+    print(f"Scenario {name}: started\n", end="", flush=True)  # in one write, as other threads print too
     started = time.monotonic()
     instance = f"{LABEL}-{secrets.token_hex(4)}"  # for a scenario that uses the Docker driver
     env = os.environ | {
