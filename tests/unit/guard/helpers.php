@@ -110,7 +110,7 @@ function outcome(): object
             return json_decode($line)->event;
         })->implode(' '),
         'failed' => implode(', ', array_map(function (object $row): string {
-            return preg_replace('/^[^:]*: |( in \/|\. ).*/s', '', $row->exception);
+            return preg_replace('/^[^:]*: |( in \/| in Standard input|\. ).*/s', '', $row->exception);
         }, app('queue.failer')->all())),
     ]);
 }

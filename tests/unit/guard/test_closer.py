@@ -1,5 +1,6 @@
 """What the closer does with the record of a dead worker. One process leaves the record, and another closes it."""
 
+import contextlib
 import time
 
 import pytest
@@ -59,6 +60,12 @@ CASES = {
         "died",
         {"failed": "It threw"},
     ),
+    "and so had the failed jobs, but not the queue": (
+        "",
+        "$a->noteDone(Attempt::RECORDED);",
+        "died",
+        {},
+    ),
     "an unknown driver": ("", "record()->attempt['known'] = false; $a->resume();", "died", {"store": "job reserved"}),
 }
 
@@ -79,6 +86,61 @@ def test_the_record_stays_until_the_attempt_is_closed(php):
     away = "config(['queue.connections.database.table' => 'away']);"
     assert close(php, before=away) == [1, True, {"store": "job reserved"}]
     assert close(php) == [0, False, RETRIED]
+
+
+LOGS_FAILURES = r"""
+    Event::listen(\Illuminate\Queue\Events\JobFailed::class, fn ($event) => app('queue.failer')
+        ->log('database', 'default', $event->job->getRawBody(), $event->exception));  // as queue:work does
+    Protections::install();"""
+
+
+def test_a_failure_that_the_death_has_rolled_back_is_made_again(php):
+    php(rf"""{LOGS_FAILURES}
+        $a = begun(popped());
+        DB::beginTransaction();
+        $a->job->fail(new \Exception('It gave up'));
+        leaveRecord();""")
+    assert close(php) == [0, False, failed("It gave up")]
+
+
+@pytest.mark.parametrize("failer", ["database-uuids", "database"])
+def test_the_steps_of_a_failure_that_a_timeout_handler_could_not_take_are_taken(php, failer):
+    config = f"config(['queue.failed.driver' => '{failer}', 'queue.failed.table' => 'failures']);"
+    php("DB::statement('create table failures (id, uuid, connection, queue, payload, exception, failed_at)');")
+    php(rf"""{config} {LOGS_FAILURES}
+        $a = begun(popped());
+        $a->timeOut(false);
+        app()->bind(\Illuminate\Queue\CallQueuedHandler::class, fn () => throw new \Error('Class not found'));
+        thrown(fn () => $a->job->fail(new \Exception('It timed out')));
+        $a->leavesFailure();
+        leaveRecord();""")
+    assert close(php, before=config) == [0, False, failed("It timed out")]
+
+
+def listening(event, does):
+    return f"Event::listen('Illuminate\\{event}', fn () => {does});"
+
+
+THROWS = "throw new \\Exception('No such tenant')"
+CRASHES = "posix_kill(getmypid(), SIGKILL)"
+
+
+@pytest.mark.parametrize(
+    ("properties", "listener", "outcome"),
+    [
+        ("'tries' => 1", listening("Queue\\Events\\JobProcessing", THROWS), NO_TRIES),
+        ("'tries' => 1", listening("Queue\\Events\\JobProcessing", "sleep(6)"), NO_TRIES),
+        ("'tries' => 1", listening("Queue\\Events\\JobProcessing", CRASHES), {"failed": NO_TRIES["failed"]}),
+        ("'maxExceptions' => 2", listening("Cache\\Events\\CacheMissed", THROWS), RETRIED),
+    ],
+    ids=["throws", "is slow", "crashes", "the cache throws"],
+)
+def test_an_attempt_is_closed_whatever_the_apps_listeners_do(php, properties, listener, outcome):
+    php(f"begun(popped('', [{properties}]), 4); leaveRecord('1.killed');")
+    for _ in range(3):
+        with contextlib.suppress(AssertionError):  # a closer that has crashed
+            close(php, "1.killed", listener)
+    assert close(php, "1.killed") == [0, False, outcome]
 
 
 def test_only_the_locks_that_the_attempt_still_owns_are_freed(php):

@@ -16,6 +16,7 @@ final class Attempt
     public const CHAIN = 'chain';
     public const BATCH = 'batch';
     public const FAILED = 'failed'; // The app's code has been told of the failure.
+    public const RECORDED = 'recorded'; // The failed jobs have it, beyond any rollback.
     public const DELETE = 'delete'; // The job's code has asked for it.
     public const RELEASE = 'release';
     public const TIMEOUT = 'timeout'; // Laravel has counted it
@@ -98,7 +99,7 @@ final class Attempt
     // Whether these steps mean that the job must not run again.
     public static function isOver(string $done): bool
     {
-        return (bool) array_intersect([self::CODE, self::DELETE], explode(' ', $done));
+        return (bool) array_intersect([self::CODE, self::DELETE, self::FAILED, self::RECORDED], explode(' ', $done));
     }
 
     public static function at(Job $job): ?self
@@ -112,8 +113,7 @@ final class Attempt
         app('events')->listen(JobFailed::class, function (JobFailed $event): void {
             if ($attempt = self::at($event->job)) {
                 $attempt->error = $attempt->error ?? $event->exception;
-                $attempt->noteDone(self::FAILED);
-                $attempt->failure->wasRecorded();
+                $attempt->failure->wasRecorded() && $attempt->noteDone(self::RECORDED);
             }
         });
         app('events')->listen(JobExceptionOccurred::class, function (JobExceptionOccurred $event): void {
@@ -303,10 +303,10 @@ final class Attempt
         return $counts;
     }
 
-    // Whether Laravel's timeout handler has failed the job but not deleted it. If so, the record now tells the closer.
+    // Whether Laravel's timeout handler has begun to fail the job, and not finished. If so, this tells the closer.
     public function leavesFailure(): bool
     {
-        $isLeft = $this->job->hasFailed() && $this->reservation && ! $this->reservation->isCarriedOut();
+        $isLeft = $this->job->hasFailed() && $this->reservation && ! $this->hasDone(self::FAILED);
         $isLeft && $this->failure->expectBecause("{$this->record->attempt['job']} has timed out.");
 
         return $isLeft;
@@ -338,7 +338,7 @@ final class Attempt
             $this->isEnding = true;
             $this->rollBack([]);
             $this->reservation && $this->reservation->settle((bool) $this->rolledBack, $this->threw);
-            $this->failure->settle($this->rolledBack);
+            $this->hasDone(self::RECORDED) || $this->failure->settle($this->rolledBack);
             if ($this->rolledBack || $this->threw) {
                 Locks::free($this->record->notes['locks'] ?? []);
             }

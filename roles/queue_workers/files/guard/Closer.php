@@ -18,9 +18,14 @@ use Throwable;
 // It is a worker that takes no job, so that Laravel's own methods do the counting.
 final class Closer extends Worker
 {
-    // The app's code can end this process too. After so many tries the job fails, and after two more it is left.
+    // The app's code can end this process too. The steps after a job's code get so many tries, and then it fails. The
+    // last try of all runs none of the app's code. If even that does not end, the job is left to its reservation.
     private const TRIES = 1;
+    private const LAST_TRY = self::TRIES + 2;
     private const GIVING_BACK = 10;
+
+    /** @var bool at the attempt that it is closing */
+    private $isLastTry = false;
 
     /**
      * A record is removed once its attempt is closed. The watchdog comes back for any other.
@@ -31,8 +36,10 @@ final class Closer extends Worker
     public static function closeAll(array $names): array
     {
         app('events')->listen(JobFailed::class, function (JobFailed $event): void {
-            $job = $event->job;
-            Failure::record([$job->getConnectionName(), $job->getQueue(), $job->getRawBody(), $event->exception]);
+            [$job, $attempt] = [$event->job, Attempt::at($event->job)];
+            if (! $attempt || ! $attempt->hasDone(Attempt::RECORDED)) {
+                Failure::record([$job->getConnectionName(), $job->getQueue(), $job->getRawBody(), $event->exception]);
+            }
         });
         Protections::install();
         $closer = Objects::copyAs(app('queue.worker'), self::class)->setCache(app('cache')->driver());
@@ -58,12 +65,29 @@ final class Closer extends Worker
         return $errors;
     }
 
-    // As in a worker, so that a listener sets up the job's context, such as its tenant.
     protected function failJob($job, Throwable $e): void
     {
-        if (! $job->hasFailed()) {
-            $this->events->dispatch(new JobProcessing($job->getConnectionName(), $job));
+        if ($job->hasFailed()) {
+            return;
+        }
+        $attempt = Attempt::current();
+        if ($this->isLastTry || $attempt->hasDone(Attempt::FAILED)) { // The end of the attempt records it.
+            $attempt->failure->isExpected() || $attempt->failure->expectBecause((string) $e);
+            $job->markAsFailed();
+            $job->delete();
+        } else {
+            $this->announce(new JobProcessing($job->getConnectionName(), $job));
             $job->fail($e);
+        }
+    }
+
+    // As in a worker, so that a listener can set up the job's context, such as its tenant. None can stop the closing.
+    private function announce(object $event): void
+    {
+        try {
+            $this->events->dispatch($event);
+        } catch (Throwable $error) {
+            $this->exceptions->report($error);
         }
     }
 
@@ -78,13 +102,14 @@ final class Closer extends Worker
             $job = new SyncJob(app(), $payload, $connection, $queue);
         }
         $record->attempt['closings'] += (int) ! $record->wasWaiting;
-        if (! $job || $record->attempt['closings'] > self::TRIES + 2) {
+        if (! $job || $record->attempt['closings'] > self::LAST_TRY) {
             return null;
         }
+        $this->isLastTry = $record->attempt['closings'] === self::LAST_TRY;
         $attempt = new Attempt($record, $job);
         $attempt->reservation && $attempt->reservation->assumeExpired();
         $attempt->begin(State::FINISHING, 0);
-        $attempt->allow(0);
+        $attempt->allow(Attempt::STORE_LIMIT);
         $attempt->isEnding = true;
         try {
             $attempt->reservation
@@ -126,7 +151,7 @@ final class Closer extends Worker
         [$job, $handler] = [$attempt->job, app(CallQueuedHandler::class)];
         $isOfHandler = $handler instanceof Handler && $job->getName() === CallQueuedHandler::class . '@call';
         if ($isOfHandler && ! $attempt->hasDone(Attempt::FAILED) && $record->attempt['closings'] <= self::TRIES) {
-            $this->events->dispatch(new JobProcessing($job->getConnectionName(), $job));
+            $this->announce(new JobProcessing($job->getConnectionName(), $job));
             $handler->failed($job->payload()['data'], new RuntimeException($record->notes['failure'][3]), $job->uuid());
         }
     }
@@ -136,6 +161,8 @@ final class Closer extends Worker
         [$job, $connection] = [$attempt->job, $attempt->job->getConnectionName()];
         if (isset($record->notes['failure'])) {
             $this->failJob($job, new RuntimeException($record->notes['failure'][3]));
+        } elseif ($attempt->hasDone(Attempt::RECORDED)) {
+            $job->delete();
         } elseif (! $attempt->hasDone(Attempt::CODE)) {
             $attempt->hasDone(Attempt::DELETE)
                 ? $job->delete()
@@ -143,6 +170,7 @@ final class Closer extends Worker
         } elseif ($record->attempt['closings'] > self::TRIES || ! app(CallQueuedHandler::class) instanceof Handler) {
             $this->failJob($job, new RuntimeException("{$job->resolveName()} ran, but what follows it did not end."));
         } else {
+            $attempt->allow(0);
             $this->events->dispatch(new JobProcessing($connection, $job));
             $job->fire();
             $this->events->dispatch(new JobProcessed($connection, $job));
@@ -150,7 +178,7 @@ final class Closer extends Worker
     }
 
     /**
-     * A timeout gets the steps of Laravel's handler, if the worker never reached it. Any other death only uses a try.
+     * A timeout gets the steps of Laravel's handler that the worker did not take. Any other death only uses a try.
      *
      * @param array<string, mixed> $record
      */
@@ -158,20 +186,20 @@ final class Closer extends Worker
     {
         [$job, $connection, $options] = [$attempt->job, $attempt->job->getConnectionName(), new WorkerOptions()];
         $options->backoff = $record['backoff'];
-        $error = ($wasKilled || $attempt->hasDone(Attempt::TIMEOUT)) && method_exists($this, 'timeoutExceededException')
+        $timedOut = $wasKilled || $attempt->hasDone(Attempt::TIMEOUT);
+        $error = $timedOut && method_exists($this, 'timeoutExceededException')
             ? $this->timeoutExceededException($job)
             : $this->maxAttemptsExceededException($job);
         $this->markJobAsFailedIfWillExceedMaxAttempts($connection, $job, (int) $record['tries'], $error);
-        if ($attempt->hasDone(Attempt::TIMEOUT)) { // The handler may not have got this far.
-            $this->markJobAsFailedIfItShouldFailOnTimeout($connection, $job, $error);
-        }
-        $wasKilled && $attempt->once(Attempt::TIMEOUT, function () use ($connection, $job, $error, $record): void {
+        $isToCount = $wasKilled && ! $attempt->hasDone(Attempt::TIMEOUT) && ! $this->isLastTry;
+        if ($isToCount) {
             $this->markJobAsFailedIfWillExceedMaxExceptions($connection, $job, $error);
-            $this->markJobAsFailedIfItShouldFailOnTimeout($connection, $job, $error);
-            if (class_exists(JobTimedOut::class)) {
-                $this->events->dispatch(new JobTimedOut($connection, $job, $record['timeout']));
-            }
-        });
+            $attempt->noteDone(Attempt::TIMEOUT);
+        }
+        $timedOut && $this->markJobAsFailedIfItShouldFailOnTimeout($connection, $job, $error);
+        if ($isToCount && class_exists(JobTimedOut::class)) {
+            $this->announce(new JobTimedOut($connection, $job, $record['timeout']));
+        }
         $job->isDeleted() || $job->release($this->calculateBackoff($job, $options));
     }
 }

@@ -41,7 +41,7 @@ final class Ending
     {
         $done = explode(' ', $record->done);
         $failure = $record->notes['failure'][3] ?? null;
-        $ending = ['given_up' => $failure !== null || in_array(Attempt::FAILED, $done, true)];
+        $ending = ['given_up' => $failure !== null || array_intersect([Attempt::FAILED, Attempt::RECORDED], $done)];
         $ending['time'] = round(min(microtime(true), $died + 1), 3); // Its next attempt may end before it is closed.
         $seconds = max(0, round(Clock::now() - ($record->attempt['began'] ?? Clock::now()) - (time() - $died)));
         if ($wasKilled || in_array(Attempt::TIMEOUT, $done, true)) {

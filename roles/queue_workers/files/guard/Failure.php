@@ -14,9 +14,6 @@ final class Failure
     /** @var Job */
     private $job;
 
-    /** @var string[]|null a failure that was recorded inside a transaction */
-    private $uncommitted;
-
     public function __construct(Record $record, Job $job)
     {
         [$this->record, $this->job] = [$record, $job];
@@ -59,20 +56,26 @@ final class Failure
         return isset($this->record->notes['failure']);
     }
 
-    public function wasRecorded(): void
+    // Says whether that is for good. Inside a transaction it is not, and the record keeps its copy.
+    public function wasRecorded(): bool
     {
-        $isInTransaction = isset(Transactions::open()[self::database()]);
-        $this->uncommitted = $isInTransaction ? $this->record->notes['failure'] ?? null : null;
-        $this->record->note(array_diff_key($this->record->notes, ['failure' => true]));
+        $notes = $this->record->notes;
+        if ($isInTransaction = isset(Transactions::open()[self::database()])) {
+            $notes['uncommitted'] = $notes['failure'] ?? null;
+        }
+        $this->record->note(array_diff_key($notes, ['failure' => true]));
+
+        return ! $isInTransaction;
     }
 
     /** @param array<string, bool> $rolledBack by the guard */
     public function settle(array $rolledBack): void
     {
+        $uncommitted = $this->record->notes['uncommitted'] ?? null;
         if ($this->isExpected()) {
             self::record($this->record->notes['failure']);
-        } elseif ($this->uncommitted && (self::canBeLookedUp() || ($rolledBack[self::database()] ?? false))) {
-            self::record($this->uncommitted);
+        } elseif ($uncommitted && (self::canBeLookedUp() || ($rolledBack[self::database()] ?? false))) {
+            self::record($uncommitted);
         }
     }
 

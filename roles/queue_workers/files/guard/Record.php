@@ -64,6 +64,7 @@ final class Record
         $record->fields = array_intersect_key($fields, $record->fields) + $record->fields;
         $record->attempt = array_diff_key($fields, $record->fields, array_flip(['state', 'since', 'limit', 'done']));
         $record->notes = @unserialize((string) stream_get_contents($file), ['allowed_classes' => false]) ?: [];
+        $record->notes += array_filter(['failure' => $record->notes['uncommitted'] ?? null]); // Its death may undo it.
 
         return $record;
     }

@@ -120,12 +120,6 @@ abstract class Reservation
         }
     }
 
-    // Whether the store has taken the job's delete or release.
-    public function isCarriedOut(): bool
-    {
-        return $this->isCarriedOut;
-    }
-
     // Holds a job that is not yet deleted or released. Either way it asks the store, and throws if that is away.
     public function renew(float $seconds): void
     {
