@@ -75,10 +75,16 @@ class Probe:
         self._forks = {pid: started for pid, started in forks.items() if pid in born and born[pid] < started}
         workers = tuple(_workers(processes, {pid: cwd for pid, cwd in cwds.items() if pid not in self._forks}))
         store = json.loads(pending or '{"time": 0, "ids": []}')
-        daemons = tuple(cwd for pid, cwd in cwds.items() if processes.get(pid, (0, []))[1][2:3] == ["soak:daemon"])
+        daemons = tuple(cwds[pid] for pid in _daemons(processes) if pid in cwds)
         return Look(
             float(time), frozenset(processes), workers, store["time"], frozenset(store["ids"]), entries, daemons
         )
+
+
+def _daemons(processes: dict[int, tuple[int, list[str]]]) -> list[int]:
+    """Artisan runs stty as it boots, and until its exec that child has the daemon's command line."""
+    parents = {pid: parent for pid, (parent, words) in processes.items() if words[2:3] == ["soak:daemon"]}
+    return [pid for pid, parent in parents.items() if parent not in parents]
 
 
 def _workers(processes: dict[int, tuple[int, list[str]]], cwds: dict[int, str]) -> list[Worker]:
