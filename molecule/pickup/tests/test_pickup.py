@@ -217,7 +217,7 @@ def test_a_worker_takes_over_from_a_lookout_that_dies_and_status_says_why(site):
 def test_a_scale_has_exactly_its_workers(site):
     lookout = site.at_zero("quiet", "scaled")
     site.command("scale quiet-scaled 1")
-    [worker] = records(site.server, "quiet", "scaled")
+    [worker] = site.wait(lambda: records(site.server, "quiet", "scaled"))  # A recent poll in its slot passes it.
     assert worker not in {lookout, *lookouts(site.server, "quiet")}
 
 
