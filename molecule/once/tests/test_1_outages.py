@@ -26,6 +26,7 @@ def site(request, apps, server):
     store = stores.install(server, app, app)
     driver = store.env["QUEUE_CONNECTION"]
     settings = worker(driver, processes=sum(CALLS[driver]) + 2, timeout=RETRY_AFTER - 5, sleep=1, backoff=[0], tries=2)
+    settings["nice"] = 10  # In an outage they boot again and again, on the cores that the store needs to come back.
     apps.add(app, store.env | ENV, scripted.FILES | {"worker.php": REDIS_EVENTS}, workers=[settings])
     apps.play("site", app).ok()
     yield app, store.unit, CALLS[driver]

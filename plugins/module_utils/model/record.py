@@ -14,6 +14,7 @@ from .text import plain
 
 RECORD_BYTES = 2048
 MOST_EVENT_BYTES = 1 << 20
+GIVEN_BACK = ".given-back"  # ends the name of the file in which workers count how often they left a job to the closer
 LONGEST_TEXT = 512
 GRACE = 2  # seconds in which Laravel's own timeout may still end a job
 GONE_WITHIN = GRACE + 3  # seconds past its limit, by the watchdog's hand if need be

@@ -21,7 +21,7 @@ from ..model.lifecycle import AT_WORK, WORKER_TRANSITIONS, IncidentKind, WorkerS
 from ..model.manifest import Manifest
 from ..model.pickup import SHARED_FILES
 from ..model.program import DesiredState, ProgramSpec, is_elastic
-from ..model.record import GRACE, Death, Record, holds_attempt, is_unclosed, overdue, seconds_left
+from ..model.record import GIVEN_BACK, GRACE, Death, Record, holds_attempt, is_unclosed, overdue, seconds_left
 from ..model.tasks import RunKind
 from . import memory_limit
 from .events import EVENTS, EVENTS_TO_READ, read_events
@@ -131,7 +131,7 @@ class AppWatcher:
                 self._keep_or_remove(name, now if since is None else since, now)
 
     def _keep_or_remove(self, name: str, since: float, now: float) -> None:
-        is_awaited = is_unclosed(name) or name in (EVENTS, EVENTS_TO_READ, *SPOOLS)
+        is_awaited = is_unclosed(name) or name.endswith(GIVEN_BACK) or name in (EVENTS, EVENTS_TO_READ, *SPOOLS)
         is_old = now - since > (KEPT_UNCLOSED if is_awaited else 0 if self.is_full else KEPT_ENDED)
         is_swollen = self.folder.is_swollen(name)
         if is_swollen and now > self.measured:

@@ -48,25 +48,38 @@ def test_a_record_claims_only_its_own_job_and_attempt(php):
         return [...$first, $claims(false), $claims(true)];""") == [True, False, False, True]
 
 
-@pytest.mark.parametrize(
-    ("earlier", "is_prevented"),
-    [
-        ("", True),
-        ("record()->write(State::IN_JOB, 60, Clock::now() - 61); leaveRecord('1.killed');", True),
-        ("record()->write(State::IN_JOB, 60, Clock::now() - 900); leaveRecord();", False),
-        ("record()->done = ' code'; record()->write(State::FINISHING, 60, Clock::now() - 900); leaveRecord();", True),
-        ("$attempt->noteDone(Attempt::RELEASE);", False),
-        ("record()->attempt['uuid'] = 'another'; $attempt->resume();", False),
-    ],
-    ids=["still runs", "has just died", "was never closed", "had returned", "has released it", "is of another job"],
-)
-def test_a_job_is_given_back_while_its_earlier_attempt_is_open(php, earlier, is_prevented):
+LONG_AGO = "record()->write(State::WAITING, 70, Clock::now() - 900); leaveRecord();"
+# What became of the earlier attempt, and how often in ten the job is given back.
+EARLIER = {
+    "still runs": ("", 10),
+    "has just died": ("record()->write(State::IN_JOB, 60, Clock::now() - 61); leaveRecord('1.killed');", 6),
+    "died in a long outage": (f"$attempt->endCode(false); {LONG_AGO}", 6),
+    "had returned": (f"$attempt->endCode(true); {LONG_AGO}", 10),
+    "was failing": (f"$attempt->endCode(false); $attempt->failure->expectBecause('It threw'); {LONG_AGO}", 10),
+    "has released it": ("$attempt->noteDone(Attempt::RELEASE);", 0),
+    "is of another job": ("record()->attempt['uuid'] = 'another'; $attempt->resume();", 0),
+}
+
+
+@pytest.mark.parametrize(("earlier", "times"), EARLIER.values(), ids=EARLIER)
+def test_a_job_is_given_back_while_its_earlier_attempt_is_open(php, earlier, times):
     assert php(f"""
         $attempt = begun(popped(), 900);
         {earlier}
+        for ($times = 0; $times < 10 && EarlierAttempt::prevents($job = poppedAgain(), Reservation::of($job));) {{
+            $times++;
+        }}
+        return [$times, (int) DB::table('jobs')->value('attempts')];
+    """) == [times, 1 if times == 10 else 2]
+
+
+def test_a_job_that_cannot_be_given_back_does_not_run_either(php):
+    assert php(f"""
+        begun(popped())->endCode(true);
+        {LONG_AGO}
         $job = poppedAgain();
-        return [EarlierAttempt::prevents($job, Reservation::of($job)), (int) DB::table('jobs')->value('attempts')];
-    """) == [is_prevented, 1 if is_prevented else 2]
+        DB::statement('pragma query_only = 1');
+        return EarlierAttempt::prevents($job, Reservation::of($job));""")
 
 
 def test_a_job_that_its_earlier_attempt_has_deleted_since_the_pop_does_not_run(php):

@@ -54,6 +54,7 @@ final class Closer extends Worker
                     $ending = Ending::ofDead($record, $wasKilled, $died);
                     $attempt = $closer->close($record, $wasKilled);
                     unlink(Record::path($name));
+                    @unlink(Record::tallyOf($name));
                     History::add($known, $attempt ? Ending::afterClosing($ending, $attempt) : $ending);
                 }
             } catch (Throwable $error) {
@@ -132,8 +133,7 @@ final class Closer extends Worker
     private static function claim(Record $record): ?Job
     {
         $until = Clock::now() + self::GIVING_BACK;
-        $isDecided = Attempt::isOver($record->done) || isset($record->notes['failure']);
-        while (! $job = Reservation::claim($record->attempt, $isDecided)) {
+        while (! $job = Reservation::claim($record->attempt, $record->isDecided())) {
             $isWithAnother = strpos($record->done, Attempt::RELEASE) === false
                 && Reservation::claim($record->attempt, true);
             if (! $isWithAnother || Clock::now() > $until) {

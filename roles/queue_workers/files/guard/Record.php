@@ -56,8 +56,36 @@ final class Record
         if (! $file || ! flock($file, LOCK_EX | LOCK_NB) || ! fstat($file)['nlink']) {
             return null;
         }
-        $record = new self('');
+        $record = self::load($file);
         $record->file = $file;
+
+        return $record;
+    }
+
+    // Of another worker's record. One that has just gone counts as decided, as its job may have gone with it.
+    public static function isDecidedIn(string $path): bool
+    {
+        $file = @fopen($path, 're');
+
+        return ! $file || self::load($file)->isDecided();
+    }
+
+    // Whether its job has finished or failed, and so must not run again.
+    public function isDecided(): bool
+    {
+        return Attempt::isOver($this->done) || isset($this->notes['failure']);
+    }
+
+    // The file that gets a byte each time that the job of this record is given back.
+    public static function tallyOf(string $name): string
+    {
+        return self::path((int) $name . Facts::GIVEN_BACK);
+    }
+
+    /** @param resource $file */
+    private static function load($file): self
+    {
+        $record = new self('');
         $fields = (array) json_decode((string) fread($file, Facts::RECORD_BYTES), true);
         $record->done = (string) ($fields['done'] ?? '');
         $record->wasWaiting = ($fields['state'] ?? '') === State::WAITING;

@@ -102,7 +102,7 @@ def test_only_the_log_of_one_of_its_own_programs_is_written(watcher, noted, tmp_
 
 
 def test_the_files_of_launchers_that_are_gone_are_cleared_away(watcher, monkeypatch):
-    kept = [f"{os.getpid()}.slot", "shop-worker_00.launcher"]
+    kept = sorted([f"{os.getpid()}.slot", f"{NO_PROCESS}.given-back", "shop-worker_00.launcher"])
     for name in (*kept, f"{NO_PROCESS}.slot", f"{NO_PROCESS}.stop"):
         Path(watcher.folder.path, name).touch()
     for now in (0, 100):
