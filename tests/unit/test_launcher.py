@@ -83,8 +83,9 @@ class Host:
         file = self.root / "sleeps"
         return eventually(lambda: file.exists() and file.read_text().split())
 
-    def launch(self, *options, php="php", command="queue:work", group="shop-worker", parent=(), **environment):
-        words = [*parent, f"{self.root}{paths.LAUNCHER}", "--app=shop", *options, php, f"{self.root}/artisan", command]
+    def launch(self, *options, php="php", command="queue:work", group="shop-worker", parent=(), app="", **environment):
+        artisan = f"{self.root}{app}/artisan"
+        words = [*parent, f"{self.root}{paths.LAUNCHER}", "--app=shop", *options, php, artisan, command]
         environment |= {"SUPERVISOR_GROUP_NAME": group, "SUPERVISOR_PROCESS_NAME": f"{group}_00"}
         self.launchers.append(subprocess.Popen(words, env=os.environ | environment, start_new_session=True))
         return self.launchers[-1]
@@ -366,6 +367,16 @@ def test_a_worker_starts_in_the_last_good_release_while_the_current_one_is_refus
     host.verdict(host.root, good)
     host.launch()
     assert folder_of(*host.workers(1)) == good
+
+
+def test_a_link_that_moves_as_php_starts_takes_no_worker_with_it(host):
+    good = host.write("/good/artisan", WORKER.replace("'events'", "'../events'")).parent
+    host.write("/unjudged/artisan", "<?php file_put_contents('../events', getmypid() . ' unjudged');")
+    (current := host.root / "current").symlink_to(good)
+    (php := host.write("/php", f'#!/bin/sh\nln -sfn unjudged {current}\nexec php "$@"\n')).chmod(0o755)
+    host.write(paths.verdict_file("shop"), f"{current}\n{good}\n{good}\n0\n")
+    host.launch(php=php, app="/current")
+    assert eventually(host.words) == ["start"]
 
 
 def test_a_worker_waits_if_that_release_is_gone_too(host):
