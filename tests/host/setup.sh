@@ -65,6 +65,8 @@ set_up_unit() {
     { has flock && has setpriv; } || set -- "$@" util-linux
     has php || set -- "$@" php-cli
     php -m 2> /dev/null | grep -qx pdo_sqlite || set -- "$@" php-sqlite3
+    php -m 2> /dev/null | grep -qx redis || set -- "$@" php-redis
+    has redis-server || set -- "$@" redis-server
     [ -e /usr/share/php/Illuminate/autoload.php ] || set -- "$@" php-laravel-framework
     [ $# = 0 ] || apt_install "$@"
 }

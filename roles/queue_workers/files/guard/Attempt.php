@@ -130,8 +130,9 @@ final class Attempt
             $this->reservation->intercept(function (callable $deleteOrRelease): void {
                 if ($this->job->hasFailed()) {
                     $this->failure->expect();
-                } elseif ($this->state[0] === State::IN_JOB && $this->job->isDeleted() && ! Transactions::open()) {
-                    $this->noteDone(self::DELETE);
+                } elseif ($this->state[0] === State::IN_JOB && $this->job->isDeleted()) {
+                    $this->record->note(['deleted' => $this->job->getRawBody()] + $this->record->notes);
+                    Transactions::open() || $this->noteDone(self::DELETE);
                 }
                 [$wasEnding, $this->isEnding] = [$this->isEnding, true];
                 try {

@@ -18,14 +18,13 @@ use Throwable;
 // It is a worker that takes no job, so that Laravel's own methods do the counting.
 final class Closer extends Worker
 {
-    // The app's code can end this process too. The steps after a job's code get so many tries, and then it fails. The
-    // last try of all runs none of the app's code. If even that does not end, the job is left to its reservation.
-    private const TRIES = 1;
-    private const LAST_TRY = self::TRIES + 2;
+    // The app's code can end this process too. The steps after a job's code get so many tries, and then it fails. One
+    // more is for its failed(). Any try after that is bare: it runs none of the app's code.
+    private const TRIES = 2;
     private const GIVING_BACK = 10;
 
-    /** @var bool at the attempt that it is closing */
-    private $isLastTry = false;
+    /** @var bool its try at the attempt that it is closing */
+    private $isBare = false;
 
     /**
      * A record is removed once its attempt is closed. The watchdog comes back for any other.
@@ -44,7 +43,10 @@ final class Closer extends Worker
         Protections::install();
         $closer = Objects::copyAs(app('queue.worker'), self::class)->setCache(app('cache')->driver());
         $errors = [];
-        foreach ($names as $name) {
+        $closings = function (string $name): int {
+            return (int) (Record::read(Record::path($name))['closings'] ?? 0);
+        };
+        foreach (collect($names)->sortBy($closings) as $name) { // One that ends closers must not hold up the others.
             pcntl_alarm(Attempt::STORE_LIMIT); // With no handler, it ends this process.
             try {
                 $died = (int) @filectime(Record::path($name));
@@ -72,7 +74,7 @@ final class Closer extends Worker
             return;
         }
         $attempt = Attempt::current();
-        if ($this->isLastTry || $attempt->hasDone(Attempt::FAILED)) { // The end of the attempt records it.
+        if ($this->isBare || $attempt->hasDone(Attempt::FAILED)) { // The end of the attempt records it.
             $attempt->failure->isExpected() || $attempt->failure->expectBecause((string) $e);
             $job->markAsFailed();
             $job->delete();
@@ -98,26 +100,22 @@ final class Closer extends Worker
         Sqlite::lockEarly(config('queue.connections')[$record->attempt['connection']] ?? []);
         Locks::free($record->notes['locks'] ?? []);
         $job = $record->attempt['known'] ? self::claim($record) : null;
-        if (! $job && isset($record->notes['failure'])) { // The worker had deleted it as failed.
-            [$connection, $queue, $payload] = $record->notes['failure'];
-            $job = new SyncJob(app(), $payload, $connection, $queue);
-        }
-        $record->attempt['closings'] += (int) ! $record->wasWaiting;
-        if (! $job || $record->attempt['closings'] > self::LAST_TRY) {
+        if (! $job = $job ?? self::copyOfDeleted($record)) {
             return null;
         }
-        $this->isLastTry = $record->attempt['closings'] === self::LAST_TRY;
+        $record->attempt['closings'] += (int) ! $record->wasWaiting;
+        $this->isBare = $record->attempt['closings'] > self::TRIES + 1;
         $attempt = new Attempt($record, $job);
         $attempt->reservation && $attempt->reservation->assumeExpired();
         $attempt->begin(State::FINISHING, 0);
         $attempt->allow(Attempt::STORE_LIMIT);
         $attempt->isEnding = true;
+        $isFailed = ! $attempt->reservation && $attempt->failure->isExpected();
         try {
-            $attempt->reservation
-                ? $this->settle($attempt, $record, $wasKilled)
-                : $this->finishFailure($attempt, $record);
+            $isFailed ? $this->finishFailure($attempt, $record) : $this->settle($attempt, $record, $wasKilled);
         } catch (Throwable $error) {
-            if ($attempt->reservation && ! $job->isDeletedOrReleased()) {
+            if (! $isFailed && ! $job->isDeletedOrReleased()) {
+                self::isOutage($error) && $attempt->showWait(Clock::now()); // which uses no try
                 $attempt->abandon();
 
                 throw $error;
@@ -127,6 +125,11 @@ final class Closer extends Worker
         $attempt->end();
 
         return $attempt;
+    }
+
+    private static function isOutage(Throwable $error): bool
+    {
+        return Databases::isOutage($error) || (class_exists(PhpRedis::class, false) && PhpRedis::isOutage($error));
     }
 
     // A worker here that has just been handed the job gives it back. One on another host does not.
@@ -145,12 +148,29 @@ final class Closer extends Worker
         return $job;
     }
 
+    // A job that has left its store with steps still to take: it has failed, or has deleted itself and returned.
+    private static function copyOfDeleted(Record $record): ?Job
+    {
+        $hasReturned = in_array(Attempt::CODE, explode(' ', $record->done), true);
+        $payload = $record->notes['failure'][2] ?? ($hasReturned ? $record->notes['deleted'] ?? null : null);
+        if (! $payload) {
+            return null;
+        }
+
+        return new class (app(), $payload, $record->attempt['connection'], $record->attempt['queue']) extends SyncJob {
+            public function getQueue(): string
+            {
+                return $this->queue; // where a retry is to go, if it fails
+            }
+        };
+    }
+
     // The end of the attempt then records the failure.
     private function finishFailure(Attempt $attempt, Record $record): void
     {
         [$job, $handler] = [$attempt->job, app(CallQueuedHandler::class)];
         $isOfHandler = $handler instanceof Handler && $job->getName() === CallQueuedHandler::class . '@call';
-        if ($isOfHandler && ! $attempt->hasDone(Attempt::FAILED) && $record->attempt['closings'] <= self::TRIES) {
+        if ($isOfHandler && ! $attempt->hasDone(Attempt::FAILED) && ! $this->isBare) {
             $this->announce(new JobProcessing($job->getConnectionName(), $job));
             $handler->failed($job->payload()['data'], new RuntimeException($record->notes['failure'][3]), $job->uuid());
         }
@@ -170,7 +190,6 @@ final class Closer extends Worker
         } elseif ($record->attempt['closings'] > self::TRIES || ! app(CallQueuedHandler::class) instanceof Handler) {
             $this->failJob($job, new RuntimeException("{$job->resolveName()} ran, but what follows it did not end."));
         } else {
-            $attempt->allow(0);
             $this->events->dispatch(new JobProcessing($connection, $job));
             $job->fire();
             $this->events->dispatch(new JobProcessed($connection, $job));
@@ -191,7 +210,7 @@ final class Closer extends Worker
             ? $this->timeoutExceededException($job)
             : $this->maxAttemptsExceededException($job);
         $this->markJobAsFailedIfWillExceedMaxAttempts($connection, $job, (int) $record['tries'], $error);
-        $isToCount = $wasKilled && ! $attempt->hasDone(Attempt::TIMEOUT) && ! $this->isLastTry;
+        $isToCount = $wasKilled && ! $attempt->hasDone(Attempt::TIMEOUT) && ! $this->isBare;
         if ($isToCount) {
             $this->markJobAsFailedIfWillExceedMaxExceptions($connection, $job, $error);
             $attempt->noteDone(Attempt::TIMEOUT);

@@ -23,50 +23,56 @@ final class EarlierAttempt
         if ($job->attempts() < 2) {
             return false;
         }
-        for ($look = 1; [$name, $record] = self::openRecord($job); $look++) {
-            $left = (float) Record::secondsLeft($record);
-            if ($left <= 0 && ! self::waitsForCloser($name)) {
-                break;
-            }
-            if ($left <= 0 || $look === self::LOOKS) {
-                try {
+        $look = 0;
+        try {
+            while ($record = self::awaitedRecord($job)) {
+                $left = (float) Record::secondsLeft($record);
+                if (++$look === self::LOOKS || $left <= 0) {
                     $reservation->giveBack($record['state'] === State::IN_JOB ? max(0, $left) : 0);
-                } catch (Throwable $error) {
-                    return true; // The pop's own reservation then holds the job.
+
+                    return true;
                 }
-
-                return true;
+                usleep(self::PAUSE);
             }
-            usleep(self::PAUSE);
-        }
 
-        return ! $reservation->stands(); // The other may have finished since the pop.
+            return ! $reservation->stands(); // The other may have finished since the pop.
+        } catch (Throwable $storeIsAway) {
+            return $look > 0; // The pop's own reservation then holds the job.
+        }
     }
 
-    private static function waitsForCloser(string $name): bool
-    {
-        if (Record::isDecidedIn(Record::path($name))) {
-            return true;
-        }
-        $tally = Record::tallyOf($name);
-
-        return @file_put_contents($tally, '.', FILE_APPEND) && @filesize($tally) <= self::CLOSING;
-    }
-
-    /** @return array{string, array<string, mixed>}|null the name and the record of an earlier attempt that is open */
-    private static function openRecord(Job $job): ?array
+    /** @return array<string, mixed> that of an earlier attempt to wait for; empty if there is none */
+    private static function awaitedRecord(Job $job): array
     {
         [$id, $uuid] = [substr((string) $job->getJobId(), 0, 64), $job->uuid()];
         foreach (preg_grep('/^\d+(\.killed|\.died)?$/', @scandir(Record::path('')) ?: []) as $listed) {
             [$name, $record] = self::read($listed);
             $isOfJob = ($record['id'] ?? null) === $id && ($record['uuid'] ?? null) === $uuid;
             $done = explode(' ', $record['done'] ?? '');
-            if ($isOfJob && $record['attempts'] < $job->attempts() && ! in_array(Attempt::RELEASE, $done, true)) {
-                return [$name, $record];
+            if (! $isOfJob || $record['attempts'] >= $job->attempts() || in_array(Attempt::RELEASE, $done, true)) {
+                continue;
+            }
+            if (Record::secondsLeft($record) > 0 || ! self::givesUpOnCloser($name)) {
+                return $record;
             }
         }
 
-        return null;
+        return [];
+    }
+
+    // If so, this frees the locks that would keep the job from running, provided that its attempt is known to be gone.
+    private static function givesUpOnCloser(string $name): bool
+    {
+        [$record, $tally] = [Record::peek(Record::path($name)), Record::tallyOf($name)];
+        if (! $record || $record->isDecided()) {
+            return false;
+        }
+        if (@file_put_contents($tally, '.', FILE_APPEND) && @filesize($tally) <= self::CLOSING) {
+            return false;
+        }
+        is_numeric($name) || Locks::free($record->notes['locks'] ?? []);
+
+        return true;
     }
 
     /** @return array{string, array<string, mixed>} */

@@ -18,7 +18,7 @@ final class Record
     /** @var string the steps of that attempt that are done, with spaces between */
     public $done = '';
 
-    /** @var array<string, mixed> for the closer: locks, a changed chain, a failure that is not yet recorded */
+    /** @var array<string, mixed> for the closer: locks, a changed chain, a deleted job, a failure yet to record */
     public $notes = [];
 
     /** @var bool of a record that was taken over: its process was waiting for a store */
@@ -62,12 +62,12 @@ final class Record
         return $record;
     }
 
-    // Of another worker's record. One that has just gone counts as decided, as its job may have gone with it.
-    public static function isDecidedIn(string $path): bool
+    // Another worker's record with its notes, only to be read.
+    public static function peek(string $path): ?self
     {
         $file = @fopen($path, 're');
 
-        return ! $file || self::load($file)->isDecided();
+        return $file ? self::load($file) : null;
     }
 
     // Whether its job has finished or failed, and so must not run again.

@@ -33,7 +33,6 @@ final class RedisReservation extends Reservation
             if found or ARGV[2] == '' then break end
             found = among(redis.call('lrange', KEYS[2], math.max(0, last - 999), last))
         end
-        return found
     ";
     private const HOLD = "
         local at = redis.call('zscore', KEYS[1], ARGV[1])
@@ -45,19 +44,19 @@ final class RedisReservation extends Reservation
         if redis.call('zrem', KEYS[1], ARGV[1]) == 1 then redis.call('zadd', KEYS[1], ARGV[2], ARGV[3]) end
     ";
     private const PURGE = "
-        redis.call('lrem', KEYS[2], -1, ARGV[1])
-        for _, job in ipairs(redis.call('zrange', KEYS[1], 0, -1)) do
-            if cjson.decode(job).id == ARGV[2] then redis.call('zrem', KEYS[1], job) end
-        end
+        if redis.call('zrem', KEYS[1], ARGV[3]) == 1 then return end
+    " . self::FIND . "
+        if found and redis.call('zrem', KEYS[1], found) == 0 then redis.call('lrem', KEYS[2], -1, found) end
     ";
 
     /** @param array<string, mixed> $record */
     public static function claimFrom(RedisQueue $queue, array $record, bool $anyAttempt): ?RedisJob
     {
-        // A long list is slow to search, and the job is there only if its reservation has expired.
+        // A long list is slow to search, and the job is there only if its reservation has expired. That may have
+        // been under another retry_after, which matters if the job must be found.
         $age = Clock::now() - ($record['began'] ?? 0);
-        $mayBeListed = (string) ($age > (int) Objects::get($queue, 'retryAfter') - 2);
-        $reserved = self::run($queue, $record['queue'], self::FIND, $record['id'], $mayBeListed);
+        $mayBeListed = (string) ($anyAttempt || $age > (int) Objects::get($queue, 'retryAfter') - 2);
+        $reserved = self::run($queue, $record['queue'], self::FIND . 'return found', $record['id'], $mayBeListed);
         $payload = $reserved ? json_decode($reserved, true) : null;
         if (! $payload || ! ($anyAttempt || $payload['attempts'] === $record['attempts'])) {
             return null;
@@ -108,13 +107,15 @@ final class RedisReservation extends Reservation
         return $copy;
     }
 
-    // Laravel deletes only the reserved copy. The connection makes a release safe to repeat.
+    // Laravel deletes only this attempt's copy, and a later pop makes another. The connection makes a release safe to
+    // repeat.
     protected function send(string $method, array $arguments, bool $again): void
     {
-        $this->queue->$method(...$arguments);
         if ($method === 'deleteReserved' && $this->mayHaveExpired()) {
-            $this->runForJob(self::PURGE, (string) $this->job->getJobId());
+            [$id, $copy] = [(string) $this->job->getJobId(), $this->job->getReservedJob()];
+            self::run($this->queue, $this->job->getQueue(), self::PURGE, $id, 'listed', $copy);
         }
+        $this->queue->$method(...$arguments);
     }
 
     /**
