@@ -48,6 +48,7 @@ function begun(Job $job, int $timeout = 60): Attempt
         'uuid' => $job->uuid(),
         'attempts' => $job->attempts(),
         'known' => true,
+        'retry_after' => 90,
         'tries' => 3,
         'backoff' => '30',
     ];

@@ -236,3 +236,94 @@ def test_a_job_that_has_deleted_itself_and_whose_steps_cannot_end_fails_on_its_o
     for _ in range(3):
         php(throws + CLOSE)
     assert php("return DB::table('failed_jobs')->pluck('queue');") == ["default"]
+
+
+# As after Laravel's timeout handler at a job's last try: failed, deleted and recorded, and then the worker is killed.
+TIMES_OUT = r"""
+    Event::listen(\Illuminate\Queue\Events\JobFailed::class, fn ($event) => app('queue.failer')
+        ->log('redis', 'default', $event->job->getRawBody(), $event->exception));
+    Protections::install();
+    $a = begun(popped('', ['tries' => 1]));
+    record()->attempt['began'] = (int) Clock::now() - 62;
+    $a->timeOut(false);
+    $a->job->fail(new \RuntimeException('It has timed out.'));
+    leaveRecord();"""
+
+
+def test_the_closer_leaves_a_failed_job_that_has_been_retried(php, on_redis):
+    php(on_redis + TIMES_OUT.replace("- 62", "- 900"))
+    retry = r"\Illuminate\Support\Facades\Artisan::call('queue:retry all');"
+    assert php(f"{on_redis} {retry} {LISTED}") == ["job"]
+    assert php(f"{on_redis} {CLOSE} {LISTED}") == ["job"]
+
+
+def test_a_job_that_has_timed_out_and_failed_is_not_looked_for_in_the_backlog(php, on_redis):
+    php(on_redis + TIMES_OUT)
+    stats = php(f"""{on_redis}
+        app('redis')->eval("for i = 1, 3000 do redis.call('rpush', KEYS[1], ARGV[1] .. i .. '}}') end", 1,
+            'queues:default', '{{"data":"' . str_repeat('abcdefghijklmnopqrstuvwxyz0123456789', 20) . '","id":');
+        app('redis')->client()->rawCommand('config', 'resetstat');
+        {CLOSE}
+        return app('redis')->info('commandstats');""")
+    assert "cmdstat_lrange" not in stats
+
+
+@pytest.mark.parametrize("deeds", ["", "delete"], ids=["plain", "deletes itself"])
+def test_a_push_whose_answer_was_lost_is_not_made_again(php, on_redis, deeds):
+    php(rf"""{on_redis}
+        app('redis')->enableEvents();
+        $job = popped('{deeds}');
+        Event::listen(\Illuminate\Redis\Events\CommandExecuted::class, function ($event) {{
+            if (str_contains(json_encode($event->parameters), 'pushed:')) {{  // Redis has carried it out.
+                {LONG_AGO} leaveRecord();
+                exit('null');
+            }}
+        }});
+        work($job);""")
+    assert php(on_redis + LISTED) == ["next"]
+    assert php(f"{on_redis} {CLOSE} {LISTED}") == ["next"]
+
+
+# SQLite answers HY000, as MySQL does to "Field doesn't have a default value".
+BUGGY = r"""
+    class Buggy extends \App\Jobs\ScriptedJob {
+        public function handle(): void { parent::handle(); DB::select('select no_such_column from jobs'); }
+    }"""
+
+
+@pytest.mark.parametrize("deeds", ["", "delete"], ids=["plain", "deletes itself"])
+def test_a_sync_job_with_a_wrong_statement_is_not_run_without_end(php, deeds):
+    php(rf"""{BUGGY}
+        $next = (new Buggy('next'))->onConnection('sync');
+        app('queue')->push((new \App\Jobs\ScriptedJob('job'))->chain([$next]));
+        $a = begun(app('queue')->pop());
+        '{deeds}' && $a->job->delete();
+        $a->endCode(true);
+        leaveRecord();""")
+    for _ in range(6):
+        php(BUGGY + CLOSE)
+    is_open = php("return is_file(Record::path('1.died'));")
+    assert not is_open, f"{ledger(php).count('start')} runs, {ledger(php).count('failed')} calls of failed()"
+
+
+def test_a_listener_with_a_wrong_statement_does_not_keep_an_attempt_open(php):
+    php("$a = begun(popped()); record()->attempt['waits'] = 57; $a->endCode(true); leaveRecord();")
+    wrong = r"""Event::listen(\Illuminate\Queue\Events\JobProcessing::class,
+        fn () => DB::select('select no_such_column from jobs'));"""
+    for _ in range(6):
+        php(wrong + CLOSE)
+    assert set(php("return outcome();")) == {"ledger", "failed"}
+
+
+def test_the_failure_of_a_job_that_has_deleted_itself_outlasts_an_outage(php):
+    php("$a = begun(popped()); $a->job->delete(); $a->endCode(true); leaveRecord();")
+    throws = r"Event::listen(\Illuminate\Queue\Events\JobProcessing::class, fn () => throw new \Exception());"
+    for _ in range(2):
+        php(throws + CLOSE)
+    away_once = r"""DB::beforeExecuting(function ($sql) {
+        static $calls = 0;
+        str_contains($sql, 'failed_jobs') && ! $calls++ && throw new \PDOException('SQLSTATE[HY000] [2002] refused');
+    });"""
+    php(throws + away_once + CLOSE)
+    php(throws + CLOSE)
+    assert php("return DB::table('failed_jobs')->count();") == 1

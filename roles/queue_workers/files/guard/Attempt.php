@@ -91,7 +91,8 @@ final class Attempt
     {
         $attempt = self::$current;
         // A failure is expected only of a job whose driver the guard knows.
-        $isEnding = $attempt && (($attempt->reservation && $attempt->isEnding) || $attempt->failure->isExpected());
+        $isEnding = $attempt
+            && (($attempt->isEnding && $attempt->isOfKnownDriver()) || $attempt->failure->isExpected());
 
         return $isEnding ? self::current() : null;
     }
@@ -121,6 +122,11 @@ final class Attempt
                 [$attempt->threw, $attempt->error] = [true, $attempt->error ?? $event->exception];
             }
         });
+    }
+
+    public function isOfKnownDriver(): bool
+    {
+        return $this->reservation || $this->job instanceof DeletedJob;
     }
 
     public function begin(string $state, float $limit): void

@@ -8,7 +8,6 @@ use Illuminate\Queue\Events\JobFailed;
 use Illuminate\Queue\Events\JobProcessed;
 use Illuminate\Queue\Events\JobProcessing;
 use Illuminate\Queue\Events\JobTimedOut;
-use Illuminate\Queue\Jobs\SyncJob;
 use Illuminate\Queue\Worker;
 use Illuminate\Queue\WorkerOptions;
 use RuntimeException;
@@ -21,6 +20,8 @@ final class Closer extends Worker
     // The app's code can end this process too. The steps after a job's code get so many tries, and then it fails. One
     // more is for its failed(). Any try after that is bare: it runs none of the app's code.
     private const TRIES = 2;
+    // A listener that finds its store away uses no try, so many times. The watchdog takes 15 minutes over them.
+    private const WAITS = 60;
     private const GIVING_BACK = 10;
 
     /** @var bool its try at the attempt that it is closing */
@@ -41,6 +42,7 @@ final class Closer extends Worker
             }
         });
         Protections::install();
+        require_once __DIR__ . '/DeletedJob.php';
         $closer = Objects::copyAs(app('queue.worker'), self::class)->setCache(app('cache')->driver());
         $errors = [];
         $closings = function (string $name): int {
@@ -96,11 +98,11 @@ final class Closer extends Worker
 
     private function close(Record $record, bool $wasKilled): ?Attempt
     {
-        $record->attempt += ['closings' => 0, 'known' => true, 'tries' => 0, 'backoff' => '0'];
+        $record->attempt += ['closings' => 0, 'waits' => 0, 'known' => true, 'tries' => 0, 'backoff' => '0'];
         Sqlite::lockEarly(config('queue.connections')[$record->attempt['connection']] ?? []);
         Locks::free($record->notes['locks'] ?? []);
         $job = $record->attempt['known'] ? self::claim($record) : null;
-        if (! $job = $job ?? self::copyOfDeleted($record)) {
+        if (! $job = $job ?? DeletedJob::of($record)) {
             return null;
         }
         $record->attempt['closings'] += (int) ! $record->wasWaiting;
@@ -115,7 +117,7 @@ final class Closer extends Worker
             $isFailed ? $this->finishFailure($attempt, $record) : $this->settle($attempt, $record, $wasKilled);
         } catch (Throwable $error) {
             if (! $isFailed && ! $job->isDeletedOrReleased()) {
-                self::isOutage($error) && $attempt->showWait(Clock::now()); // which uses no try
+                self::isOutage($error) && $record->attempt['waits']++ < self::WAITS && $attempt->showWait(Clock::now());
                 $attempt->abandon();
 
                 throw $error;
@@ -136,7 +138,7 @@ final class Closer extends Worker
     private static function claim(Record $record): ?Job
     {
         $until = Clock::now() + self::GIVING_BACK;
-        while (! $job = Reservation::claim($record->attempt, $record->isDecided())) {
+        while (! ($job = Reservation::claim($record->attempt, $record->isDecided())) && ! $record->isDecided()) {
             $isWithAnother = strpos($record->done, Attempt::RELEASE) === false
                 && Reservation::claim($record->attempt, true);
             if (! $isWithAnother || Clock::now() > $until) {
@@ -146,23 +148,6 @@ final class Closer extends Worker
         }
 
         return $job;
-    }
-
-    // A job that has left its store with steps still to take: it has failed, or has deleted itself and returned.
-    private static function copyOfDeleted(Record $record): ?Job
-    {
-        $hasReturned = in_array(Attempt::CODE, explode(' ', $record->done), true);
-        $payload = $record->notes['failure'][2] ?? ($hasReturned ? $record->notes['deleted'] ?? null : null);
-        if (! $payload) {
-            return null;
-        }
-
-        return new class (app(), $payload, $record->attempt['connection'], $record->attempt['queue']) extends SyncJob {
-            public function getQueue(): string
-            {
-                return $this->queue; // where a retry is to go, if it fails
-            }
-        };
     }
 
     // The end of the attempt then records the failure.

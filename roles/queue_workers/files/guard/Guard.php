@@ -157,7 +157,8 @@ final class Guard
         $_SERVER += $own === false ? [] : ['PHP_INI_SCAN_DIR' => $own];
     }
 
-    // The link may have moved between the launcher's cd and PHP's start. Relative paths belong to the code that runs.
+    // Where no verdict names the release, the link may have moved between the launcher's cd and PHP's start.
+    // Relative paths belong to the code that runs.
     private static function enterRelease(): void
     {
         $script = get_included_files()[0];
@@ -372,6 +373,7 @@ final class Guard
             'uuid' => $payload['uuid'] ?? null,
             'attempts' => $job->attempts(),
             'known' => Reservation::isSupported($job),
+            'retry_after' => $this->attempt->reservation->retryAfter ?? null, // A deploy may change it.
             'began' => (int) Clock::now(),
             'wait' => Ending::waitOf($job, $payload, Clock::now() - $this->foundNone),
             'tries' => (int) $this->options->maxTries,

@@ -146,7 +146,7 @@ final class Handler extends CallQueuedHandler
             return parent::call($job, $data);
         } catch (Throwable $error) {
             $this->attempt->endCode(false);
-            if (! $this->attempt->hasDone(Attempt::CODE) || ! $this->attempt->reservation) {
+            if (! $this->attempt->hasDone(Attempt::CODE) || ! $this->attempt->isOfKnownDriver()) {
                 throw $error;
             }
             if (! isset(self::PAUSES[$retries]) || ! $this->attempt->hasTriesLeft($retries)) {

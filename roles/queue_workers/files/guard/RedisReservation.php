@@ -52,13 +52,13 @@ final class RedisReservation extends Reservation
     /** @param array<string, mixed> $record */
     public static function claimFrom(RedisQueue $queue, array $record, bool $anyAttempt): ?RedisJob
     {
-        // A long list is slow to search, and the job is there only if its reservation has expired. That may have
-        // been under another retry_after, which matters if the job must be found.
+        // A long list is slow to search, and the job is there only if its reservation has expired.
         $age = Clock::now() - ($record['began'] ?? 0);
-        $mayBeListed = (string) ($anyAttempt || $age > (int) Objects::get($queue, 'retryAfter') - 2);
+        $mayBeListed = (string) ($age > ($record['retry_after'] ?? (int) Objects::get($queue, 'retryAfter')) - 2);
         $reserved = self::run($queue, $record['queue'], self::FIND . 'return found', $record['id'], $mayBeListed);
         $payload = $reserved ? json_decode($reserved, true) : null;
-        if (! $payload || ! ($anyAttempt || $payload['attempts'] === $record['attempts'])) {
+        $popsSince = $payload ? $payload['attempts'] - $record['attempts'] : -1;
+        if ($popsSince < 0 || ($popsSince && ! $anyAttempt)) { // A failed job that is retried counts from 0 again.
             return null;
         }
         $isHeld = self::run($queue, $record['queue'], self::HOLD, $reserved, self::timeAfter(0), $mayBeListed);

@@ -25,7 +25,7 @@ abstract class Reservation
     protected $queue;
 
     /** @var int|null */
-    protected $retryAfter;
+    public $retryAfter;
 
     /** @var float|null null: at some time in the past */
     private $since;
