@@ -180,6 +180,20 @@ def test_a_waiting_worker_deletes_a_job_that_could_not_be_given_back(php, on_red
     )
 
 
+@pytest.mark.parametrize("is_popped", [False, True])
+def test_a_reservation_that_expires_while_the_delete_waits_leaves_no_copy(php, on_redis, is_popped):
+    left = php(rf"""{on_redis}
+        app('redis')->enableEvents();
+        $a = begun(popped());
+        $a->endCode(true);
+        $expire();
+        {int(is_popped)} && app('queue')->pop();
+        Event::listen(\Illuminate\Redis\Events\CommandExecuted::class, fn () => $a->reservation->assumeExpired());
+        $a->job->delete();
+        return app('queue')->size();""")
+    assert left == 0
+
+
 @pytest.mark.parametrize("retry_after", [90, 600])
 def test_the_closer_finds_a_listed_job_after_retry_after_was_raised(php, on_redis, retry_after):
     php(f"""{on_redis}

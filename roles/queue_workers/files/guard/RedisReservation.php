@@ -111,11 +111,19 @@ final class RedisReservation extends Reservation
     // repeat.
     protected function send(string $method, array $arguments, bool $again): void
     {
-        if ($method === 'deleteReserved' && $this->mayHaveExpired()) {
+        $isPurged = $method !== 'deleteReserved' || $this->purgeIfExpired(); // Finding its own copy spares a search.
+        $this->queue->$method(...$arguments);
+        $isPurged || $this->purgeIfExpired(); // That call may have waited out an outage.
+    }
+
+    private function purgeIfExpired(): bool
+    {
+        if ($mayHaveExpired = $this->mayHaveExpired()) {
             [$id, $copy] = [(string) $this->job->getJobId(), $this->job->getReservedJob()];
             self::run($this->queue, $this->job->getQueue(), self::PURGE, $id, 'listed', $copy);
         }
-        $this->queue->$method(...$arguments);
+
+        return $mayHaveExpired;
     }
 
     /**
