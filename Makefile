@@ -4,8 +4,8 @@
 #   make bench BENCH='site-3'            one benchmark case; BENCH=all for every one
 
 PYTHON ?= python3
-# A scenario waits for more than half of its time, so seven keep two cores busy.
-JOBS ?= 7
+# Four keep two cores busy. More finish no sooner, and starve each other.
+JOBS ?= 4
 SCENARIOS ?=
 BENCH ?=
 

@@ -17,8 +17,8 @@ from harness.scenario import RECORD, recorded_server
 
 # A long scenario that started last would run on alone. One that is not listed starts before these.
 LONGEST_FIRST = [
-    *("once", "guard", "follow", "scheduler", "accidents", "faults", "soak", "stalls", "changes", "evidence"),
-    *("audit", "elastic", "pickup", "deaths"),
+    *("once", "guard", "follow", "scheduler", "deaths", "accidents", "faults", "soak", "stalls", "changes"),
+    *("evidence", "audit", "elastic", "pickup"),
     *("history", "install", "upgrade", "operations", "ubuntu", "horizon", "workers", "inspection", "plain", "laravel8"),
     *("command", "isolation", "holds", "refused", "default"),
 ]
@@ -58,7 +58,7 @@ def run(name: str, capture: bool) -> PlayResult:
 def main() -> int:
     """Run the named scenarios, or all."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", type=int, default=7)
+    parser.add_argument("--jobs", type=int, default=4)
     parser.add_argument("names", nargs="*")
     options = parser.parse_args()
     known = sorted(path.parent.name for path in SCENARIOS.glob("*/molecule.yml"))

@@ -115,8 +115,9 @@ def test_a_step_that_throws_is_tried_again_and_one_that_hangs_is_ended(apps, ser
     expected = {"flaky": "start end", "flaky-link": "start failed start end", "broken": "start end failed"}
     assert stories(apps, "shop", expected) == expected
     dispatch(apps, "shop", [chain("hanging", "sleep:600", timeout=3)])
-    server.wait_for(lambda: server.ledger("shop").events("hanging-link") == ["start", "start"], 40)
-    assert server.wait_for_jobs("shop", ["hanging"], "failed").events("hanging") == ["start", "end", "failed"]
+    server.wait_for(lambda: "failed" in server.ledger("shop").events("hanging"), 240)  # two closers get 75 s each
+    expected = {"hanging": "start end failed", "hanging-link": "start start start"}
+    assert stories(apps, "shop", expected) == expected
 
 
 def test_a_lock_that_a_live_job_has_taken_since_is_kept(apps, server):
