@@ -285,7 +285,7 @@ final class Attempt
 
     public function hasDone(string $step): bool
     {
-        return strpos($this->record->done . ' ', " $step ") !== false;
+        return $this->record->hasDone($step);
     }
 
     // Whether the alarm has only met a store that was slow to answer one of the steps.

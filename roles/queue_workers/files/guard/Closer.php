@@ -139,8 +139,7 @@ final class Closer extends Worker
     {
         $until = Clock::now() + self::GIVING_BACK;
         while (! ($job = Reservation::claim($record->attempt, $record->isDecided())) && ! $record->isDecided()) {
-            $isWithAnother = strpos($record->done, Attempt::RELEASE) === false
-                && Reservation::claim($record->attempt, true);
+            $isWithAnother = ! $record->hasDone(Attempt::RELEASE) && Reservation::claim($record->attempt, true);
             if (! $isWithAnother || Clock::now() > $until) {
                 break;
             }

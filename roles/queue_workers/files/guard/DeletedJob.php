@@ -10,7 +10,7 @@ final class DeletedJob extends SyncJob
 {
     public static function of(Record $record): ?self
     {
-        $hasReturned = in_array(Attempt::CODE, explode(' ', $record->done), true);
+        $hasReturned = $record->hasDone(Attempt::CODE);
         $payload = $record->notes['failure'][2] ?? ($hasReturned ? $record->notes['deleted'] ?? null : null);
 
         return $payload ? new self(app(), $payload, $record->attempt['connection'], $record->attempt['queue']) : null;

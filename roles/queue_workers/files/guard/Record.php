@@ -70,6 +70,11 @@ final class Record
         return $file ? self::load($file) : null;
     }
 
+    public function hasDone(string $step): bool
+    {
+        return strpos($this->done . ' ', " $step ") !== false;
+    }
+
     // Whether its job has finished or failed, and so must not run again.
     public function isDecided(): bool
     {
